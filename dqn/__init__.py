@@ -1,0 +1,1 @@
+"""Fitted Q-learning on Atari, with exact planning as its baseline and oracle."""

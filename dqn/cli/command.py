@@ -1,0 +1,48 @@
+"""What every command shares: `--help`, and mistakes shown without a traceback."""
+
+import sys
+import textwrap
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from dqn.cli.overrides import read_overrides
+from dqn.errors import UserError
+from dqn.schema import AnySection, Section, keys_of, validate
+
+
+def run_command(usage: str, schema: type[AnySection], job: Callable[[AnySection], None]) -> None:
+    """Read the command line into `schema`, and do the job."""
+    with command_line(usage, schema) as arguments:
+        job(validate(schema, read_overrides(schema, arguments)))
+
+
+@contextmanager
+def command_line(usage: str, schema: type[Section]) -> Iterator[list[str]]:
+    """Answer `--help`, or yield the arguments and turn a user's mistake into an exit status."""
+    arguments = sys.argv[1:]
+    if {"-h", "--help"} & set(arguments):
+        print(help_text(usage, schema))
+        sys.exit(0)
+    try:
+        yield arguments
+    except (UserError, OSError) as error:
+        sys.exit(f"error: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+def help_text(usage: str, schema: type[Section]) -> str:
+    rows = {}
+    for key, field in keys_of(schema):
+        if field.description:
+            shown = not field.is_required() and field.default is not None
+            label = f"{key}={field.default}" if shown else key
+            rows[label.replace("=False", "=false").replace("=True", "=true")] = field.description
+    width = max(map(len, rows)) + 4
+    lines = [
+        textwrap.fill(
+            meaning, 100, initial_indent=f"  {label}".ljust(width), subsequent_indent=" " * width
+        )
+        for label, meaning in rows.items()
+    ]
+    return "\n".join([usage.strip(), "", "Keys:", *lines])

@@ -1,0 +1,62 @@
+"""Typed settings: the base of every command's keys, and errors that name the key at fault."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, TypeVar, get_args
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic.fields import FieldInfo
+
+from dqn.errors import UserError, did_you_mean
+
+
+class Section(BaseModel):
+    """A group of settings. The docstring under each key is its line in `--help`."""
+
+    model_config = ConfigDict(
+        extra="forbid",
+        frozen=True,
+        allow_inf_nan=False,
+        use_attribute_docstrings=True,
+        defer_build=True,
+    )
+
+
+AnySection = TypeVar("AnySection", bound=Section)
+
+
+def keys_of(schema: type[Section], prefix: str = "") -> Iterator[tuple[str, FieldInfo]]:
+    """Every dotted key of a schema, each section before its own keys."""
+    for name, field in schema.model_fields.items():
+        yield prefix + name, field
+        for option in (field.annotation, *get_args(field.annotation)):
+            if isinstance(option, type) and issubclass(option, Section):
+                yield from keys_of(option, f"{prefix}{name}.")
+
+
+def check_key(schema: type[Section], key: str) -> None:
+    """Refuse a key that the schema lacks, and suggest the nearest."""
+    known = [name for name, _ in keys_of(schema)]
+    if key not in known:
+        elsewhere = [name for name in known if name.endswith("." + key.rpartition(".")[2])]
+        hint = f" Did you mean {elsewhere[0]}?" if elsewhere else did_you_mean(key, known)
+        raise UserError(f"Unknown key {key}.{hint} --help lists the keys.")
+
+
+def validate(schema: type[AnySection], values: Mapping[str, Any]) -> AnySection:
+    """Check nested values against a schema."""
+    try:
+        return schema.model_validate(values)
+    except ValidationError as error:
+        lines = []
+        for fault in error.errors():
+            key = ".".join(part for part in fault["loc"] if isinstance(part, str))
+            reason = fault["msg"].removeprefix("Value error, ").replace("Input should", "should")
+            if fault["type"] == "extra_forbidden":
+                check_key(schema, key)
+            if fault["type"] == "missing":
+                lines.append(f"{key} is required: add {key}=...")
+            elif isinstance(fault["input"], dict):
+                lines.append(f"{key}: {reason}" if key else reason)
+            else:
+                lines.append(f"{key}={fault['input']}: {reason}.")
+        raise UserError("\n".join(lines)) from None
