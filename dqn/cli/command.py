@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 from dqn.cli.overrides import read_overrides
 from dqn.errors import UserError
+from dqn.runs.signals import Stopped
 from dqn.schema import AnySection, Section, keys_of, validate
 
 
@@ -17,25 +18,28 @@ def run_command(usage: str, schema: type[AnySection], job: Callable[[AnySection]
 
 
 @contextmanager
-def command_line(usage: str, schema: type[Section]) -> Iterator[list[str]]:
+def command_line(usage: str, schema: type[Section], show_defaults: bool = True) -> Iterator[list[str]]:
     """Answer `--help`, or yield the arguments and turn a user's mistake into an exit status."""
     arguments = sys.argv[1:]
     if {"-h", "--help"} & set(arguments):
-        print(help_text(usage, schema))
+        print(help_text(usage, schema, show_defaults))
         sys.exit(0)
     try:
         yield arguments
     except (UserError, OSError) as error:
         sys.exit(f"error: {error}")
+    except Stopped as stop:
+        print(f"Stopped by {stop.signal.name} and saved. The same command continues.", file=sys.stderr)
+        sys.exit(128 + stop.signal)
     except KeyboardInterrupt:
         sys.exit(130)
 
 
-def help_text(usage: str, schema: type[Section]) -> str:
+def help_text(usage: str, schema: type[Section], show_defaults: bool) -> str:
     rows = {}
     for key, field in keys_of(schema):
         if field.description:
-            shown = not field.is_required() and field.default is not None
+            shown = show_defaults and not field.is_required() and field.default is not None
             label = f"{key}={field.default}" if shown else key
             rows[label.replace("=False", "=false").replace("=True", "=true")] = field.description
     width = max(map(len, rows)) + 4

@@ -15,7 +15,7 @@ def read_choices(schema: type[Section], arguments: list[str], sweep: bool) -> di
     text_keys = {
         key
         for key, field in keys_of(schema)
-        if field.annotation in (str, str | None) or "kind" in _fields(field.annotation)
+        if field.annotation in (str, str | None) or {"kind", "name"} & set(_fields(field.annotation))
     }
     choices = {}
     for argument in arguments:

@@ -1,0 +1,90 @@
+"""Plays the environments with its own snapshot of the network, so it can run beside the learner."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from dqn.agent.exploration import Exploration
+from dqn.agent.network import QNetwork
+from dqn.basics import Array, Episode, State
+from dqn.envs.interface import FrameStack, Step
+from dqn.envs.resumable import ResumableEnvs
+from dqn.replay.ring import Row
+from dqn.runtime.device import SideQueue, send
+from dqn.runtime.seeds import stream
+
+
+
+@dataclass
+class Actor:
+    envs: ResumableEnvs
+    network: QNetwork
+    values: Callable[[Tensor], Tensor]
+    """`network.values`, or its CUDA graph."""
+    exploration: Exploration
+    stack_depth: int
+    clip_rewards: bool
+    stop_at_lost_life: bool
+    device: torch.device
+    seed: int
+
+    def __post_init__(self) -> None:
+        self.steps = 0
+        self._queue = SideQueue(self.device)
+
+    def begin_games(self) -> Array:
+        frames = self.envs.restart()
+        self._stack = FrameStack(frames, self.stack_depth)
+        self._scores, self._lengths = np.zeros(len(frames)), np.zeros(len(frames), np.int64)
+        return frames
+
+    def collect(self, count: int) -> tuple[list[Row], list[Episode]]:
+        """Take `count` steps in each environment."""
+        rng = stream(self.seed, "actor", self.steps)
+        rows, episodes = [], []
+        for _ in range(count):
+            with self._queue():
+                q = self.values(send(self._stack.observations, self.device)).cpu().numpy()
+            actions = self.exploration.choose(q, self.exploration.at(self.steps), rng)
+            step = self.envs.step(actions)
+            self._stack.push(step.frames, step.ended)
+            rows.append(self._for_learning(actions, step))
+            episodes += self._keep_score(step)
+            self.steps += len(actions)
+        return rows, episodes
+
+    def _for_learning(self, actions: Array, step: Step) -> Row:
+        rewards = step.rewards.clip(-1, 1) if self.clip_rewards else step.rewards
+        stops = step.terminated | (step.lost_life & self.stop_at_lost_life)
+        unit = self.envs.envs.spec.reward_unit
+        return Row(actions, rewards / unit, stops, step.ended, step.frames, step.final_frames)
+
+    def _keep_score(self, step: Step) -> list[Episode]:
+        self._scores += step.rewards
+        self._lengths += 1
+        episodes = []
+        for env in np.flatnonzero(step.ended).tolist():
+            score, length = float(self._scores[env]), int(self._lengths[env])
+            episodes.append(Episode(self.steps + env + 1, score, length))
+            self._scores[env] = self._lengths[env] = 0
+        return episodes
+
+    def state(self) -> State:
+        return {
+            "steps": self.steps,
+            "envs": self.envs.state(),
+            "stack": self._stack.observations,
+            "scores": self._scores,
+            "lengths": self._lengths,
+        }
+
+    def restore(self, state: State) -> bool:
+        """Says whether the games in play could be found again."""
+        self.steps = int(state["steps"])
+        self._stack = FrameStack(state["stack"][:, -1], self.stack_depth)
+        self._stack.observations[:] = state["stack"]
+        self._scores, self._lengths = state["scores"].copy(), state["lengths"].copy()
+        return self.envs.restore(state["envs"])

@@ -1,0 +1,124 @@
+"""Fitted Q-learning: play a round, store it, learn from what is stored. Every recipe runs this."""
+
+import logging
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from torch import Tensor
+
+from dqn.agent.actor import Actor
+from dqn.agent.cadence import Cadence
+from dqn.agent.fitter import Fitter
+from dqn.basics import Array, Episode, MayStop, State
+from dqn.errors import UserError
+from dqn.replay.ring import Ring
+from dqn.runtime.device import send, wait_for
+from dqn.runtime.lanes import Lanes
+
+TURN_STEPS = 512
+"""A longer round is played in several turns, so that a signal is answered soon."""
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class FittedQ:
+    actor: Actor
+    ring: Ring
+    fitter: Fitter
+    cadence: Cadence
+    lanes: Lanes
+    held_out: Tensor
+    """States from random play, never trained on."""
+    _reported_updates: int = 0
+
+    def advance(self, may_stop: MayStop) -> list[Episode]:
+        """One turn. The actor and the learner share nothing writable, and both end within it."""
+        overlap, owed = self.cadence.overlap, self._updates_owed
+        playing = None
+        if overlap or not owed:
+            self.actor.network.copy_from(self.fitter.learner.online)
+            wait_for(self.actor.device)
+            lanes = self.lanes if owed else Lanes()
+            playing = lanes.start(self.actor.collect, self._rows_to_play())
+        while owed:
+            owed -= self.fitter.fit(owed, may_stop)
+            if not overlap:
+                break
+        rows, episodes = playing() if playing else ([], [])
+        for row in rows:
+            self.ring.append(row)
+        self._check_loss()
+        return episodes
+
+    @property
+    def steps(self) -> int:
+        return self.ring.steps
+
+    @property
+    def updates(self) -> int:
+        return self.fitter.updates
+
+    @property
+    def between_rounds(self) -> bool:
+        played = self.steps % self.cadence.round_steps == 0
+        return played and (self.cadence.overlap or not self._updates_owed)
+
+    @property
+    def _updates_owed(self) -> int:
+        return self.cadence.updates_due(self.steps) - self.updates
+
+    def _rows_to_play(self) -> int:
+        left = self.cadence.round_steps - self.steps % self.cadence.round_steps
+        return math.ceil((left if self.cadence.overlap else min(left, TURN_STEPS)) / self.ring.envs)
+
+    def _check_loss(self) -> None:
+        if not math.isfinite(self.fitter.learner.loss_sum.item()):
+            raise UserError(
+                f"The loss is not finite at step {self.steps:,}, so the run has stopped; its last "
+                "checkpoint is kept. Lower agent.optimizer.rate, or look at the rewards and "
+                "observations."
+            )
+
+    def q_values(self, observations: Array | Tensor) -> Array:
+        """In the environment's own reward units."""
+        q = self.fitter.finished_network.values(send(observations, self.actor.device))
+        return np.asarray(q.cpu().numpy() * self.actor.envs.envs.spec.reward_unit)
+
+    def statistics(self) -> dict[str, float]:
+        """The loss is the mean since the last call."""
+        found = {
+            "mean_max_q": float(self.q_values(self.held_out).max(axis=1).mean()),
+            self.actor.exploration.name: self.actor.exploration.at(self.steps),
+        }
+        if updates := self.updates - self._reported_updates:
+            found["loss"] = self.fitter.learner.loss_sum.item() / updates
+        self.fitter.learner.loss_sum.zero_()
+        self._reported_updates = self.updates
+        return found
+
+    def weights(self) -> dict[str, Array]:
+        return {k: v.cpu().numpy() for k, v in self.fitter.finished_network.state_dict().items()}
+
+    def begin(self) -> None:
+        self.ring.begin_games(self.actor.begin_games())
+
+    def state(self) -> State:
+        return {
+            "actor": self.actor.state(),
+            "ring": self.ring.state(),
+            "fitter": self.fitter.state(),
+            "reported_updates": self._reported_updates,
+        }
+
+    def restore(self, state: State) -> None:
+        self.ring.restore(state["ring"])
+        self.fitter.restore(state["fitter"])
+        self._reported_updates = int(state["reported_updates"])
+        if not self.actor.restore(state["actor"]):
+            log.warning(
+                "The environment did not repeat itself from its seed, so new games begin. "
+                "The network, the replay and the schedules continue."
+            )
+            self.begin()

@@ -1,0 +1,98 @@
+"""Runs updates, and between them whatever is periodic: a new target, a reset, new labels."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from dqn.agent.cadence import Period
+from dqn.agent.labels import StoredLabels
+from dqn.agent.learner import Learner
+from dqn.agent.network import QNetwork
+from dqn.basics import MayStop, State
+from dqn.replay.batches import BatchReader
+from dqn.replay.samplers import Sampler
+from dqn.runtime.device import send
+
+BLOCK_EXAMPLES = 1024
+"""Batches are drawn and sent to the device this many examples at a time."""
+
+
+@dataclass
+class Renewal:
+    """Something done before the first update of each span of a period, except the first span."""
+
+    period: Period
+    act: Callable[[int], None]
+    span_done: int = 0
+
+
+@dataclass
+class Fitter:
+    learner: Learner
+    update: Callable[..., Tensor]
+    """`learner.update`, or its CUDA graph."""
+    sampler: Sampler
+    reader: BatchReader
+    batch_size: int
+    rate_at: Callable[[int], float]
+    renewals: list[Renewal]
+    """In order. The first one refreshes the frozen network, if there is one."""
+    labels: StoredLabels | None = None
+    updates: int = 0
+    _labelled_span: int | None = field(default=None, init=False)
+
+    def fit(self, at_most: int, may_stop: MayStop) -> int:
+        """Do one block of updates, and say how many that was."""
+        self._renew(may_stop)
+        count = min(
+            at_most,
+            max(1, BLOCK_EXAMPLES // self.batch_size),
+            *(renewal.period.span(self.updates).stop - self.updates for renewal in self.renewals),
+        )
+        drawn_before = self.updates * self.batch_size
+        steps, weights = self.sampler.draw(drawn_before, count * self.batch_size)
+        batches = self.reader.read(steps, weights, drawn_before).split(count)
+        rates = np.array([self.rate_at(self.updates + i) for i in range(count)], np.float32)
+        errors = [
+            self.update(rate, *batch).clone()
+            for rate, batch in zip(send(rates, self.reader.device), batches, strict=True)
+        ]
+        self.sampler.feedback(steps, lambda: torch.cat(errors).cpu().numpy())
+        self.updates += count
+        return count
+
+    @property
+    def finished_network(self) -> QNetwork:
+        """The newest network that is fit to play: not one that is half way through a regression."""
+        if self.labels and self.renewals[0].span_done == self.renewals[0].period.index(self.updates):
+            return self.learner.frozen
+        return self.learner.online
+
+    def _renew(self, may_stop: MayStop) -> None:
+        for renewal in self.renewals:
+            if (span := renewal.period.index(self.updates)) != renewal.span_done:
+                renewal.act(span)
+                renewal.span_done = span
+        # Labels follow from the frozen network and the ring, so a resumed run computes them again.
+        if self.labels and self._labelled_span != self.renewals[0].span_done:
+            self.labels.relabel(self.learner.frozen.values, may_stop)
+            self._labelled_span = self.renewals[0].span_done
+
+    def state(self) -> State:
+        return {
+            "updates": self.updates,
+            "spans_done": np.array([renewal.span_done for renewal in self.renewals], np.int64),
+            "learner": {name: t.cpu().numpy() for name, t in self.learner.tensors().items()},
+            "sampler": self.sampler.state(),
+        }
+
+    def restore(self, state: State) -> None:
+        self.updates = int(state["updates"])
+        for renewal, span in zip(self.renewals, state["spans_done"].tolist(), strict=True):
+            renewal.span_done = span
+        for name, tensor in self.learner.tensors().items():
+            tensor.copy_(torch.as_tensor(state["learner"][name]))
+        self.sampler.restore(state.get("sampler", {}))

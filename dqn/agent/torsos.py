@@ -1,0 +1,67 @@
+"""From a stack of raw frames, [B, stack, *frame], to flat features, [B, features]."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+
+class Picture(nn.Module):
+    """Bytes to floats, with the frames as channels, laid out channels-last."""
+
+    def __init__(self, centre: Tensor | None) -> None:
+        """With typical observations as `centre`, their mean picture is taken away."""
+        super().__init__()
+        self.scale = 1 / 255 if centre is None else 1 / 64
+        self.offset: Tensor | None
+        mean = None if centre is None else self._interleave(centre).float().mean(0)
+        self.register_buffer("offset", None if mean is None else -self.scale * mean)
+
+    def forward(self, stacks: Tensor) -> Tensor:
+        pixels = self._interleave(stacks).float()
+        if self.offset is None:
+            return pixels.mul_(self.scale).permute(0, 3, 1, 2)
+        return torch.add(self.offset, pixels, alpha=self.scale).permute(0, 3, 1, 2)
+
+    @staticmethod
+    def _interleave(stacks: Tensor) -> Tensor:
+        # On the CPU this is over twice as quick as asking for the channels-last format.
+        return torch.stack(stacks.flatten(1, -3).unbind(1), dim=-1)
+
+
+class Vector(nn.Module):
+    def __init__(self, centre: Tensor | None) -> None:
+        """With typical observations as `centre`, inputs are standardized to them."""
+        super().__init__()
+        typical = torch.zeros(1, 1) if centre is None else centre.flatten(1).float()
+        spread = typical.std(0, correction=0)
+        self.mean = nn.Buffer(typical.mean(0))
+        self.spread = nn.Buffer(spread.where(spread > 1e-6, 1.0))
+
+    def forward(self, stacks: Tensor) -> Tensor:
+        return (stacks.flatten(1) - self.mean) / self.spread
+
+
+class StateNumber(nn.Embedding):
+    """A linear layer on the one-hot state of a finite MDP, done as a lookup."""
+
+    def forward(self, stacks: Tensor) -> Tensor:
+        return super().forward(stacks[:, -1])
+
+
+class FlattenChannelsLast(nn.Module):
+    """Flattens in memory order, which needs no copy."""
+
+    def forward(self, maps: Tensor) -> Tensor:
+        return maps.permute(0, 2, 3, 1).flatten(1)
+
+
+def nature_convolutions(inputs: int, channels: Sequence[int], norm: bool) -> list[nn.Module]:
+    """The three convolutions of Mnih et al. (2015)."""
+    layers: list[nn.Module] = []
+    for outputs, kernel, stride in zip(channels, (8, 4, 3), (4, 2, 1), strict=True):
+        layers.append(nn.Conv2d(inputs, outputs, kernel, stride))
+        layers += [nn.GroupNorm(1, outputs)] * norm  # one group: a layer norm over the whole map
+        layers.append(nn.ReLU(inplace=True))
+        inputs = outputs
+    return layers

@@ -1,0 +1,1 @@
+"""Atari, Gymnasium and finite MDPs behind one vector interface."""

@@ -1,0 +1,72 @@
+"""What every kind of environment looks like to an agent."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from dqn.basics import Array
+
+SMALLEST_IMAGE = 36
+"""The convolutions need this many pixels a side; a smaller picture is taken as a vector."""
+
+
+@dataclass(frozen=True)
+class EnvSpec:
+    frame_shape: tuple[int, ...]
+    frame_dtype: str
+    action_names: tuple[str, ...]
+    allowed: Array | None = None
+    """On a finite MDP, whose frames are state numbers: the actions open in each state, [S, A]."""
+    live_states: Array | None = None
+    """On a finite MDP: the numbers of the states that are not terminal."""
+    reward_unit: float = 1.0
+    """The learner sees rewards in this unit, so that one learning rate suits every finite MDP."""
+
+    @property
+    def is_image(self) -> bool:
+        return self.frame_dtype == "uint8"
+
+
+class Step(NamedTuple):
+    """One step of every environment. A game that ends is reset in the same step."""
+
+    frames: Array
+    """Where a game ended, the first frame of the next one."""
+    rewards: Array
+    terminated: Array
+    truncated: Array
+    lost_life: Array
+    final_frames: Array
+    """Where a game ended, its last frame. Other rows mean nothing."""
+
+    @property
+    def ended(self) -> Array:
+        return self.terminated | self.truncated
+
+
+class Envs(Protocol):
+    spec: EnvSpec
+    count: int
+
+    def reset(self, seeds: dict[int, int]) -> Array:
+        """Restart the environments that `seeds` names, and return the frames of all."""
+
+    def send(self, actions: Array) -> None:
+        """Begin a step."""
+
+    def receive(self) -> Step:
+        """Wait for the step that was begun."""
+
+
+class FrameStack:
+    """The last few frames of each environment, oldest first, with zeros before a game's start."""
+
+    def __init__(self, frames: Array, depth: int) -> None:
+        self.observations = np.zeros((len(frames), depth, *frames.shape[1:]), frames.dtype)
+        self.observations[:, -1] = frames
+
+    def push(self, frames: Array, new_game: Array) -> None:
+        self.observations[:, :-1] = self.observations[:, 1:]
+        self.observations[new_game] = 0
+        self.observations[:, -1] = frames

@@ -1,0 +1,1 @@
+"""Stored experience, and the ways to draw from it."""

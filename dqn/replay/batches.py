@@ -1,0 +1,57 @@
+"""Batches of transitions, from which episodes, n-step sums and priorities have been worked out."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from dqn.basics import Array
+from dqn.replay.ring import Ring
+from dqn.runtime.device import send
+from dqn.runtime.seeds import stream
+
+
+class Batch(NamedTuple):
+    observations: Tensor
+    actions: Tensor
+    rewards: Tensor
+    """The discounted sum over up to n steps."""
+    discounts: Tensor
+    """What the value of `next_observations` counts for: zero after a game's end."""
+    next_observations: Tensor
+    weights: Tensor
+    slots: Tensor
+    """Where each step lies in the ring."""
+    noise: Tensor
+    """Uniform numbers, [B, width], for a head that needs chance: an update has no generator."""
+
+    def split(self, parts: int) -> list["Batch"]:
+        return [Batch(*part) for part in zip(*(t.tensor_split(parts) for t in self), strict=True)]
+
+
+class BatchReader(NamedTuple):
+    ring: Ring
+    n_steps: int
+    gamma: float
+    device: torch.device
+    seed: int = 0
+    noise_width: int = 0
+    needs_next: bool = True
+    """Stored labels have no use for next observations, which are half of a batch's bytes."""
+
+    def read(self, steps: Array, weights: Array, drawn_before: int = 0) -> Batch:
+        ring, count = self.ring, len(steps)
+        rng = stream(self.seed, "batch", drawn_before)
+        rewards, discounts, last_steps = ring.returns(steps, self.n_steps, self.gamma)
+        fields = (
+            ring.observations(steps),
+            ring.actions(steps),
+            rewards,
+            discounts,
+            ring.next_observations(last_steps) if self.needs_next else torch.empty(count, 0),
+            weights,
+            steps % ring.slots,
+            rng.random((count, self.noise_width), np.float32),
+        )
+        return Batch(*(send(field, self.device) for field in fields))

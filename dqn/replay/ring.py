@@ -1,0 +1,183 @@
+"""A time-major ring that stores each frame once.
+
+Step `i` is the one that environment `i % envs` took in row `i // envs`. These numbers never wrap,
+so the steps that can be drawn are always one range. Only the frames live on the device: working
+out which ones a batch needs is cheap arithmetic on the host.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from dqn.basics import Array, State
+from dqn.envs.interface import EnvSpec
+from dqn.runtime.device import CPU, send
+
+BYTES_BESIDE_FRAME = 10
+
+
+class Row(NamedTuple):
+    """One step in every environment."""
+
+    actions: Array
+    rewards: Array
+    stops: Array
+    """Nothing after this step counts: the game is over, or a life was lost where that matters."""
+    resets: Array
+    """A new game follows. A reset that is no stop is a time limit."""
+    frames: Array
+    """What is seen next: after a reset, the new game's first frame."""
+    final_frames: Array
+
+
+class Returns(NamedTuple):
+    """Up to n steps from each start, cut short by a stop, a reset or the newest row."""
+
+    rewards: Array
+    discounts: Array
+    last_steps: Array
+
+
+class Ring:
+    def __init__(
+        self, spec: EnvSpec, envs: int, capacity: int, stack: int, device: torch.device = CPU
+    ) -> None:
+        self.envs, self.stack = envs, stack
+        self.capacity = math.ceil(capacity / envs) * envs
+        self.slots = self._slots_for(envs, capacity, stack)
+        self.steps = 0
+        # One more slot holds the blank that pads a stack before the start of its game.
+        shape, dtype = (self.slots + 1, *spec.frame_shape), getattr(torch, spec.frame_dtype)
+        self._frames = torch.empty(shape, dtype=dtype, device=device)
+        self._frames[self.slots] = 0
+        self._actions = np.zeros(self.slots, np.int32)
+        self._rewards = np.zeros(self.slots, np.float32)
+        self._stops = np.zeros(self.slots, bool)
+        self._game_starts = np.ones(self.slots, bool)
+        self._final_frames: dict[int, Array] = {}  # of steps that met a time limit, oldest first
+
+    @classmethod
+    def bytes_needed(cls, spec: EnvSpec, envs: int, capacity: int, stack: int) -> int:
+        frame = math.prod(spec.frame_shape) * np.dtype(spec.frame_dtype).itemsize
+        return cls._slots_for(envs, capacity, stack) * (frame + BYTES_BESIDE_FRAME)
+
+    @staticmethod
+    def _slots_for(envs: int, capacity: int, stack: int) -> int:
+        """Beyond the capacity: the oldest step's earlier frames, and the newest one's next."""
+        return (math.ceil(capacity / envs) + stack) * envs
+
+    @property
+    def stored(self) -> range:
+        return range(max(0, self.steps - self.capacity), self.steps)
+
+    def begin_games(self, frames: Array) -> None:
+        """Set the next step's frames. Any game in play ends, as if at a time limit."""
+        if self.steps:
+            here = np.arange(self.steps, self.steps + self.envs)
+            in_play = ~self._game_starts[here % self.slots]
+            self._keep_final_frames(self.steps - self.envs, in_play, self.read_frames(here))
+        self._write_next_frames(frames, True)
+
+    def append(self, row: Row) -> None:
+        slots = self._row_slots()
+        self._actions[slots] = row.actions
+        self._rewards[slots] = row.rewards
+        self._stops[slots] = row.stops
+        self._keep_final_frames(self.steps, row.resets & ~row.stops, row.final_frames)
+        self.steps += self.envs
+        self._write_next_frames(row.frames, row.resets)
+        while (oldest := next(iter(self._final_frames), self.steps)) < self.stored.start:
+            del self._final_frames[oldest]
+
+    def actions(self, steps: Array) -> Array:
+        return self._actions[steps % self.slots].astype(np.int64)
+
+    def returns(self, steps: Array, n: int, gamma: float) -> Returns:
+        window = steps[:, None] + self.envs * np.arange(n)
+        counted = np.ones(window.shape, bool)
+        counted[:, 1:] = np.logical_and.accumulate(self.leads_on(window[:, :-1]), axis=1)
+        rewards = np.where(counted, self._rewards[window % self.slots], 0) * gamma ** np.arange(n)
+        length = counted.sum(axis=1)
+        last_steps = steps + self.envs * (length - 1)
+        discounts = np.where(self._stops[last_steps % self.slots], 0, gamma**length)
+        return Returns(rewards.sum(axis=1).astype("f4"), discounts.astype("f4"), last_steps)
+
+    def leads_on(self, steps: Array) -> Array:
+        """Whether each step's return goes on into a stored step."""
+        following = steps + self.envs
+        broken = self._stops[steps % self.slots] | self._game_starts[following % self.slots]
+        return np.asarray(~broken & (following < self.steps))
+
+    def observations(self, steps: Array) -> Tensor:
+        """The stacks from which these steps were taken."""
+        return self._gather(self._stack_slots(steps))
+
+    def next_observations(self, steps: Array) -> Tensor:
+        """The stacks that these steps led to, within their own game."""
+        following = (steps + self.envs) % self.slots
+        resets = self._game_starts[following]
+        newest = np.where(resets, self.slots, following)
+        stacks = self._gather(np.column_stack([self._stack_slots(steps)[:, 1:], newest]))
+        if cut := [i for i in np.flatnonzero(resets).tolist() if steps[i] in self._final_frames]:
+            final_frames = np.stack([self._final_frames[steps[i]] for i in cut])
+            stacks[send(np.array(cut), stacks.device), -1] = send(final_frames, stacks.device)
+        return stacks
+
+    def state(self) -> State:
+        """Everything but `frame_span`, which is saved in pieces."""
+        here = np.arange(self.steps, self.steps + self.envs)
+        return {
+            "steps": self.steps,
+            "actions": self._actions,
+            "rewards": self._rewards,
+            "stops": self._stops,
+            "game_starts": self._game_starts,
+            "next_frames": self.read_frames(here),
+            "final_steps": np.array(list(self._final_frames), np.int64),
+            "final_frames": np.array(list(self._final_frames.values())),
+        }
+
+    def restore(self, state: State) -> None:
+        self.steps = int(state["steps"])
+        self._actions[:], self._rewards[:] = state["actions"], state["rewards"]
+        self._stops[:], self._game_starts[:] = state["stops"], state["game_starts"]
+        self.write_frames(np.arange(self.steps, self.steps + self.envs), state["next_frames"])
+        steps = state["final_steps"].tolist()
+        self._final_frames = dict(zip(steps, state["final_frames"], strict=True))
+
+    @property
+    def frame_span(self) -> range:
+        """The steps whose frames are held, and will not change."""
+        return range(max(0, self.steps + self.envs - self.slots), self.steps)
+
+    def read_frames(self, steps: Array) -> Array:
+        return self._gather(steps % self.slots).cpu().numpy()
+
+    def write_frames(self, steps: Array, frames: Array) -> None:
+        device = self._frames.device
+        self._frames[send(steps % self.slots, device)] = send(frames, device)
+
+    def _row_slots(self) -> slice:
+        first = self.steps % self.slots
+        return slice(first, first + self.envs)
+
+    def _write_next_frames(self, frames: Array, game_starts: Array | bool) -> None:
+        self._frames[self._row_slots()] = send(frames, self._frames.device)
+        self._game_starts[self._row_slots()] = game_starts
+
+    def _keep_final_frames(self, first_step: int, cut: Array, frames: Array) -> None:
+        for env in np.flatnonzero(cut).tolist():
+            self._final_frames[first_step + env] = frames[env].copy()
+
+    def _stack_slots(self, steps: Array) -> Array:
+        newest_first = (steps[:, None] - self.envs * np.arange(self.stack)) % self.slots
+        before_game = np.logical_or.accumulate(self._game_starts[newest_first[:, :-1]], axis=1)
+        newest_first[:, 1:][before_game] = self.slots
+        return np.asarray(newest_first[:, ::-1])
+
+    def _gather(self, slots: Array) -> Tensor:
+        index = send(slots.flatten(), self._frames.device)
+        return self._frames.index_select(0, index).unflatten(0, slots.shape)

@@ -1,0 +1,129 @@
+"""A run folder: who may write to it, and its small files. Nothing in it refers to its own path."""
+
+import fcntl
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+import yaml
+from safetensors import SafetensorError, safe_open
+
+from dqn.basics import Array
+from dqn.errors import UserError
+from dqn.runs.files import PARTIAL, write_atomically
+from dqn.settings.layers import read_yaml, settle
+from dqn.settings.run import Settings
+
+FORMAT_VERSION = 1
+WEIGHT_FILES = {"last": "weights.safetensors", "best": "best.safetensors"}
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    path: Path
+
+    @property
+    def is_run(self) -> bool:
+        return (self.path / "config.yaml").is_file()
+
+    @contextmanager
+    def claim(self, settings: Settings, mdp_file: Path | None = None) -> Iterator[None]:
+        """Hold the folder for this experiment, or refuse and leave it untouched."""
+        self.check_fits(settings, mdp_file)
+        self.path.mkdir(parents=True, exist_ok=True)
+        with (self.path / ".lock").open("a") as lock:
+            try:  # The kernel drops the lock when its holder dies, however that happens.
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise UserError(
+                    f"{self.path} is in use by a run that is still alive. "
+                    "Stop it, or choose another seed or run_dir."
+                ) from None
+            self.check_fits(settings, mdp_file)
+            yield
+
+    def check_fits(self, settings: Settings, mdp_file: Path | None = None) -> None:
+        if not self.is_run:
+            ours = (".lock", "config.yaml" + PARTIAL)
+            if self.path.exists() and any(file.name not in ours for file in self.path.iterdir()):
+                raise UserError(f"{self.path} holds other files and no run. Choose another run_dir.")
+            return
+        stored, asked = self.read_settings().experiment(), settings.experiment()
+        if mdp_file and (copy := self.mdp_copy()):
+            same = copy.read_bytes() == mdp_file.read_bytes()
+            stored["env"] = asked["env"] if same else f"the file saved as {copy.name}"
+        for key in asked | stored:
+            if stored.get(key) != asked.get(key):
+                raise UserError(
+                    f"{self.path} holds a run with {key}={stored.get(key)}, not {asked.get(key)}. "
+                    "For a new run choose another run_dir. To continue this one with its own "
+                    "settings, give run_dir and no env."
+                )
+
+    def write_settings(self, settings: Settings, mdp_file: Path | None = None) -> None:
+        values = settings.model_dump(mode="json")
+        text = yaml.safe_dump(values, sort_keys=False, allow_unicode=True)
+        write_atomically(self.path / "config.yaml", text.encode())
+        if mdp_file and not self.mdp_copy():
+            write_atomically(self.path / f"mdp{mdp_file.suffix.lower()}", mdp_file.read_bytes())
+
+    def read_settings(self) -> Settings:
+        if not self.is_run:
+            raise UserError(f"{self.path} is not a run folder: it has no config.yaml.")
+        self.read_summary()  # a newer format is the better explanation of any unknown key
+        values = read_yaml(self.path / "config.yaml")
+        try:
+            return settle(values)
+        except UserError as error:
+            raise UserError(f"{self.path / 'config.yaml'} is damaged: {error}") from None
+
+    def mdp_copy(self) -> Path | None:
+        """The run's own copy of its MDP file, if it was trained on one."""
+        return next((path for path in self.path.glob("mdp.*") if path.suffix != PARTIAL), None)
+
+    def write_summary(self, summary: dict[str, Any]) -> None:
+        text = json.dumps({"format_version": FORMAT_VERSION} | summary, indent=1, allow_nan=False)
+        write_atomically(self.path / "summary.json", f"{text}\n".encode())
+
+    def read_summary(self) -> dict[str, Any]:
+        """Empty until the first checkpoint has been written."""
+        path = self.path / "summary.json"
+        if not path.exists():
+            return {}
+        try:
+            summary = dict(json.loads(path.read_bytes()))
+            version = int(summary["format_version"])
+        except (ValueError, TypeError, KeyError) as error:
+            raise UserError(f"{path} is damaged ({error}). Delete it to have it rebuilt.") from None
+        if version > FORMAT_VERSION:
+            raise UserError(
+                f"{self.path} has format version {version}, and this dqn reads up to "
+                f"{FORMAT_VERSION}. Upgrade dqn."
+            )
+        return summary
+
+    def write_weights(self, which: str, weights: dict[str, Array], notes: dict[str, float]) -> None:
+        arrays = {name: np.asarray(array, order="C") for name, array in weights.items()}
+        content = safetensors.numpy.save(arrays, {"notes": json.dumps(notes)})
+        write_atomically(self.path / WEIGHT_FILES[which], content)
+
+    def has_weights(self, which: str) -> bool:
+        return (self.path / WEIGHT_FILES[which]).exists()
+
+    def read_weights(self, which: str) -> tuple[dict[str, Array], dict[str, float]]:
+        """The arrays, and the notes that were written with them."""
+        path = self.path / WEIGHT_FILES[which]
+        if not path.exists():
+            why = " It is written at each evaluation during training." if which == "best" else ""
+            raise UserError(f"{path} is missing.{why}")
+        try:
+            with safe_open(path, "numpy") as file:
+                notes = json.loads((file.metadata() or {}).get("notes", "{}"))
+                return {name: file.get_tensor(name) for name in file.keys()}, notes  # noqa: SIM118
+        except (SafetensorError, ValueError, TypeError) as error:
+            raise UserError(f"{path} is damaged, or is no safetensors file: {error}") from None

@@ -1,0 +1,1 @@
+"""The keys of a training run, and how recipes and overrides fill them in."""

@@ -1,0 +1,187 @@
+"""The `agent.*` keys. A recipe is a YAML file that sets some of them."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from dqn.errors import did_you_mean
+from dqn.schema import Count, CountOrZero, Fraction, Positive, Section
+from dqn.usercode import names_code
+
+
+def _one_of_or_code(*built_in: str) -> AfterValidator:
+    def check(name: str) -> str:
+        if name not in built_in and not names_code(name):
+            choices = ", ".join(built_in)
+            hint = did_you_mean(name, built_in).rstrip("?")
+            raise ValueError(f"should be {choices} or file.py:name{hint and '.'}{hint}")
+        return name
+
+    return AfterValidator(check)
+
+
+class Ramp(Section):
+    start: float = Field(1.0, ge=0)
+    """Its value until the warm-up ends."""
+    end: float = Field(0.01, ge=0)
+    """Its final value."""
+    decay_steps: Count = 250_000
+    """The length of the straight line between the two."""
+
+    def after(self, steps: float) -> float:
+        return self.start + (self.end - self.start) * min(max(steps / self.decay_steps, 0), 1)
+
+
+class ShareRamp(Ramp):
+    start: Fraction = 1.0
+    """Its value until the warm-up ends."""
+    end: Fraction = 0.01
+    """Its final value."""
+
+
+class ExplorationSettings(Section):
+    kind: Literal["epsilon_greedy", "boltzmann", "uniform"] = "epsilon_greedy"
+    """epsilon_greedy, boltzmann or uniform."""
+    epsilon: ShareRamp = Field(default_factory=ShareRamp)
+    temperature: Ramp = Field(default_factory=Ramp)
+
+    @property
+    def parameter(self) -> str:
+        return "temperature" if self.kind == "boltzmann" else "epsilon"
+
+
+class NetworkSettings(Section):
+    kind: Annotated[str, _one_of_or_code("nature")] = "nature"
+    """The torso for pictures: nature. For any input, your own: file.py:Class."""
+    channels: tuple[Count, Count, Count] = (32, 64, 64)
+    """Of the torso's three stages."""
+    hidden: tuple[Count, ...] = (512,)
+    """Units of each dense layer."""
+    norm: bool = False
+    """A layer norm after each layer."""
+    dueling: bool = False
+    """Split Q into a value and advantages."""
+    centre: bool = False
+    """Centre the input on observations from random play."""
+
+
+class OptimizerSettings(Section):
+    kind: Literal["adam", "rmsprop"] = "adam"
+    """adam, or the 2015 paper's centred rmsprop."""
+    rate: Positive = 1e-4
+    """The learning rate."""
+    final_rate: Annotated[float, Field(ge=0)] | None = None
+    """If set, the rate moves in a straight line to this."""
+    decay_steps: Count = 1_000_000
+    """How long that takes."""
+    anneal_each_fit: bool = False
+    """Within each fit, the rate rises quickly and then falls to zero."""
+    eps: Positive = 1e-8
+    """The constant in the denominator."""
+    max_gradient_norm: Positive | None = None
+    """Longer gradients are scaled down to this."""
+
+
+class TargetSettings(Section):
+    kind: Literal["greedy", "double", "advantage"] = "greedy"
+    """The label: greedy, double or advantage."""
+    scale: float = Field(0.9, ge=0, lt=1)
+    """The weight of the term that widens the gaps between actions."""
+    floor: float = Field(-1.0, le=0)
+    """That term is clipped below at this."""
+
+
+class ResetSettings(Section):
+    kind: Literal["never", "full", "partial"] = "never"
+    """Re-initialize the network and its optimizer: never, full or partial."""
+    every_steps: Count | None = None
+    """By default, before each fit."""
+    keep: Fraction = 0.5
+    """The share of the torso's weights that a partial reset keeps."""
+
+
+class AgentSettings(Section):
+    name: str
+    method: Literal["fitted_q", "q_learning", "model_based"] = "fitted_q"
+    gamma: Fraction = 0.99
+    """The discount. On a finite MDP the default is its own."""
+    envs: Count = Field(16, le=4096)
+    """Environments played side by side."""
+    frame_stack: Count = Field(4, le=64)
+    """The network sees this many of the latest frames."""
+    life_loss: bool = False
+    """A lost life stops bootstrapping, even where the protocol does not ask for that."""
+    exploration: ExplorationSettings = Field(default_factory=ExplorationSettings)
+
+    replay_capacity: Count = 1_000_000
+    """In steps."""
+    warmup_steps: CountOrZero = 0
+    """Steps before the first update."""
+    collect_steps: Count = 64
+    """The length of a round; learning follows each."""
+    overlap: bool = True
+    """Play the next round while learning from the last."""
+    steps_per_update: float = Field(4, ge=1e-4)
+    """Sets how many updates a round calls for."""
+    batch_size: Count = Field(32, le=65_536)
+    """Examples in an update."""
+
+    target: TargetSettings = Field(default_factory=TargetSettings)
+    n_steps: Count = Field(1, le=1000)
+    """Rewards summed before bootstrapping."""
+    target_every_steps: CountOrZero = 0
+    """The period of the frozen copy that gives labels; 0 means no copy."""
+    fits_per_round: CountOrZero = 0
+    """If not 0: this many times a round, label all the data and regress on the stored labels."""
+    trace: Fraction = 0.0
+    """The lambda of stored labels."""
+    reset: ResetSettings = Field(default_factory=ResetSettings)
+
+    network: NetworkSettings = Field(default_factory=NetworkSettings)
+    loss: Annotated[str, _one_of_or_code("huber", "squared")] = "squared"
+    """huber, squared, or your own: file.py:function."""
+    optimizer: OptimizerSettings = Field(default_factory=OptimizerSettings)
+
+    alpha: Annotated[float, Field(gt=0, le=1)] | Literal["visits", "rescaled"] = "rescaled"
+    """The tabular step size: a number; visits, 1/(1+n); or rescaled, 1/(1+(1-gamma)n)."""
+
+    @property
+    def round_steps(self) -> int:
+        return -(-self.collect_steps // self.envs) * self.envs
+
+    def exploration_at(self, steps: int) -> float:
+        """Epsilon or the temperature."""
+        if self.exploration.kind == "uniform":
+            return 1.0
+        ramp: Ramp = getattr(self.exploration, self.exploration.parameter)
+        return ramp.after(steps - self.warmup_steps)
+
+    @model_validator(mode="after")
+    def _refuse_what_makes_no_sense(self) -> Self:
+        stored = self.fits_per_round > 0
+        faults = {
+            "agent.fits_per_round needs agent.overlap=false: labels are for data that stays put": (
+                stored and self.overlap
+            ),
+            "agent.fits_per_round sets the label period itself: use agent.target_every_steps=0": (
+                stored and self.target_every_steps > 0
+            ),
+            "agent.fits_per_round is more than the updates of a round": (
+                self.fits_per_round > self.round_steps / self.steps_per_update
+            ),
+            "agent.target=double needs two networks: set agent.target_every_steps, and no "
+            "agent.fits_per_round": (self.target.kind == "double" and not self.target_every_steps),
+            "agent.trace needs stored labels: set agent.fits_per_round": (
+                self.trace > 0 and not stored
+            ),
+            "agent.optimizer.anneal_each_fit needs agent.fits_per_round": (
+                self.optimizer.anneal_each_fit and not stored
+            ),
+            "agent.reset needs agent.reset.every_steps or agent.fits_per_round": (
+                self.reset.kind != "never" and not (stored or self.reset.every_steps)
+            ),
+        }
+        for fault, found in faults.items():
+            if found:
+                raise ValueError(fault)
+        return self

@@ -1,0 +1,48 @@
+"""Train an agent, or continue the run that is already in run_dir.
+
+  python -m dqn.train env=SpaceInvaders
+  python -m dqn.train env=Pong agent=refit minutes=30
+  python -m dqn.train env=CartPole-v1 agent=adam agent.target=double
+  python -m dqn.train env=farm agent=tabular
+  python -m dqn.train run_dir=runs/Pong/fast/seed0 steps=2e6
+  python -m dqn.train -m env=Pong,Breakout seed=0,1,2 launcher=local
+
+Defaults come from the recipe and the kind of environment; add `--cfg job` to print them.
+"""
+
+import signal
+import sys
+
+import yaml
+
+from dqn.cli.command import command_line
+from dqn.cli.overrides import read_overrides
+from dqn.settings.run import Settings
+
+
+def main() -> None:
+    # As the first process of a container, we would ignore a signal that has no handler.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    with command_line(__doc__, Settings, show_defaults=False) as arguments:
+        flags = {word for word in arguments if word in ("-m", "--multirun", "--cfg", "-c", "job")}
+        arguments = [word for word in arguments if word not in flags]
+        if flags & {"-m", "--multirun"}:
+            from dqn.cli.sweep import sweep
+
+            sweep(arguments)
+            return
+        overrides = read_overrides(Settings, arguments)
+
+        # Imported late, so that --help and a mistyped key are answered at once.
+        from dqn.training.experiment import plan_experiment
+        from dqn.training.start import train
+
+        experiment = plan_experiment(overrides)
+        if flags:
+            print(yaml.safe_dump(experiment.settings.model_dump(mode="json"), sort_keys=False))
+        else:
+            train(experiment)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,33 @@
+"""What the loop asks of a learner, deep or tabular."""
+
+from typing import Protocol
+
+from dqn.basics import Array, Episode, MayStop, State
+
+
+class Agent(Protocol):
+    @property
+    def steps(self) -> int: ...
+
+    @property
+    def updates(self) -> int: ...
+
+    @property
+    def between_rounds(self) -> bool:
+        """A run logs, evaluates and ends between rounds. It can be saved after any turn."""
+
+    def begin(self) -> None:
+        """Get ready for a first turn. A continued run calls `restore` instead."""
+
+    def advance(self, may_stop: MayStop) -> list[Episode]:
+        """One short turn of playing, learning or both."""
+
+    def q_values(self, observations: Array) -> Array: ...
+
+    def statistics(self) -> dict[str, float]: ...
+
+    def weights(self) -> dict[str, Array]: ...
+
+    def state(self) -> State: ...
+
+    def restore(self, state: State) -> None: ...

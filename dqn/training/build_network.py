@@ -1,0 +1,61 @@
+"""From settings to a Q-network."""
+
+import torch
+from torch import Tensor, nn
+
+from dqn import usercode
+from dqn.agent import heads, torsos
+from dqn.agent.network import QNetwork
+from dqn.envs.interface import EnvSpec
+from dqn.errors import UserError
+from dqn.settings.agent import AgentSettings, NetworkSettings
+
+STATE_FEATURES = 64
+
+
+def build_network(agent: AgentSettings, spec: EnvSpec, typical: Tensor, seed: int) -> QNetwork:
+    """On the CPU, so that a seed gives the same weights everywhere.
+
+    `typical` is a batch of observations, for shapes and for centring the input.
+    """
+    settings = agent.network
+    with torch.random.fork_rng(devices=[]):  # layers draw from the global generator
+        torch.default_generator.manual_seed(seed)
+        torso = _torso(settings, spec, typical)
+        features = torso(typical[:1])
+        if features.ndim != 2:
+            raise UserError(
+                f"agent.network={settings.kind} should return [batch, features], "
+                f"not {list(features.shape)}."
+            )
+        network = QNetwork(
+            torso,
+            features.shape[1],
+            settings.hidden,
+            len(spec.action_names),
+            _head(agent),
+            norm=settings.norm,
+            dueling=settings.dueling,
+            allowed=None if spec.allowed is None else torch.as_tensor(spec.allowed),
+        )
+    return network.to(memory_format=torch.channels_last)  # type: ignore[call-overload, no-any-return]
+
+
+def _torso(settings: NetworkSettings, spec: EnvSpec, typical: Tensor) -> nn.Module:
+    if usercode.names_code(settings.kind):
+        torso: nn.Module = usercode.load(settings.kind)(tuple(typical.shape[1:]))
+        # Evaluation mode throughout: an update must not draw at random or mix its examples.
+        return torso.eval()
+    if spec.allowed is not None:
+        return torsos.StateNumber(len(spec.allowed), STATE_FEATURES)
+    centre = typical if settings.centre else None
+    if not spec.is_image:
+        return torsos.Vector(centre)
+    inputs = typical.flatten(1, -3).shape[1]
+    layers = torsos.nature_convolutions(inputs, settings.channels, settings.norm)
+    return nn.Sequential(torsos.Picture(centre), *layers, torsos.FlattenChannelsLast())
+
+
+def _head(agent: AgentSettings) -> heads.Head:
+    built_in = {"huber": heads.huber, "squared": heads.squared}
+    return heads.ScalarHead(built_in.get(agent.loss) or usercode.load(agent.loss))

@@ -1,0 +1,75 @@
+"""Evaluation during training: by playing, or on a finite MDP against the exact solution."""
+
+from typing import Any
+
+import numpy as np
+
+from dqn.analysis.clips import short_gif
+from dqn.analysis.play import play_games, summarize
+from dqn.basics import Array, MayStop
+from dqn.envs.tasks import AtariTask, FiniteTask
+from dqn.mdp.model import MDP, named_q
+from dqn.mdp.planning import evaluate, solve
+from dqn.mdp.undiscounted import NeverEndsError
+from dqn.runs.metrics import Metrics
+from dqn.runtime.seeds import derive_seed
+from dqn.training.agent import Agent
+from dqn.training.experiment import Experiment
+
+MOST_STATES_IN_SUMMARY = 10_000
+
+
+class Examiner:
+    def __init__(self, experiment: Experiment, cores: int) -> None:
+        self._experiment, self._cores = experiment, cores
+        task = experiment.task
+        self._mdp = task.mdp if isinstance(task, FiniteTask) else None
+        wanted = self._mdp is not None and experiment.settings.eval.every_steps
+        self._exact_q = solve(self._mdp).q if self._mdp and wanted else np.zeros(0)
+
+    def examine(self, agent: Agent, metrics: Metrics, may_stop: MayStop) -> dict[str, Any]:
+        """Measure the agent, and keep its weights if they are the best so far."""
+        if self._mdp:
+            found = self._compare(self._mdp, agent)
+            merit = found["policy_value"]
+        else:
+            found = self._play(agent, metrics, may_stop)
+            merit = found["score"]
+        folder = self._experiment.folder
+        best = folder.read_weights("best")[1]["score"] if folder.has_weights("best") else -np.inf
+        if merit is not None and merit >= best:
+            folder.write_weights("best", agent.weights(), {"step": agent.steps, "score": merit})
+        return found
+
+    def learned_table(self, agent: Agent) -> dict[str, Any]:
+        """The `Q` entry of the summary, where there is one."""
+        if self._mdp is None or len(self._mdp.states) > MOST_STATES_IN_SUMMARY:
+            return {}
+        return {"Q": named_q(self._mdp, self._q_table(self._mdp, agent))}
+
+    def _play(self, agent: Agent, metrics: Metrics, may_stop: MayStop) -> dict[str, Any]:
+        settings, task = self._experiment.settings, self._experiment.task
+        seed = derive_seed(settings.seed, "evaluation", agent.steps)
+        games = play_games(
+            agent.q_values, task, settings, settings.eval.episodes, seed, cores=self._cores,
+            may_stop=may_stop,
+        )
+        if isinstance(task, AtariTask):
+            metrics.clip(agent.steps, *short_gif(task, settings, games[0]))
+        found = summarize(settings.env, games)
+        return {"score": found["mean"]} | {
+            key: found[key] for key in ("human_normalized", "truncated", "scores")
+        }
+
+    def _compare(self, mdp: MDP, agent: Agent) -> dict[str, Any]:
+        q = self._q_table(mdp, agent)
+        try:
+            policy_value = evaluate(mdp, q.argmax(axis=1)).start_value
+        except NeverEndsError:  # at gamma 1, a policy that never finishes has no value
+            policy_value = None
+        q_error = float(np.abs(q[mdp.allowed] - self._exact_q[mdp.allowed]).max())
+        return {"q_error": q_error, "policy_value": policy_value}
+
+    def _q_table(self, mdp: MDP, agent: Agent) -> Array:
+        depth = self._experiment.settings.agent.frame_stack
+        return agent.q_values(np.arange(len(mdp.states))[:, None].repeat(depth, axis=1))

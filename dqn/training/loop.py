@@ -1,0 +1,136 @@
+"""The one training loop: take turns, and between them log, evaluate and save."""
+
+import math
+import time
+from collections import deque
+from collections.abc import Callable
+from contextlib import closing
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+
+from dqn.basics import MayStop, State
+from dqn.published.games import human_normalized
+from dqn.runs.checkpoint import Checkpoints
+from dqn.runs.metrics import Metrics
+from dqn.runs.signals import Stopped, deferred_signals
+from dqn.training.agent import Agent
+from dqn.training.examiner import Examiner
+from dqn.training.experiment import Experiment
+from dqn.training.progress import Progress
+
+RECENT_GAMES = 32
+
+
+class Loop:
+    def __init__(
+        self,
+        experiment: Experiment,
+        agent: Agent,
+        examiner: Examiner,
+        checkpoints: Checkpoints,
+        saved: State | None,
+        describe_run: Callable[[], dict[str, Any]],
+    ) -> None:
+        """`saved` is this loop's own part of the checkpoint from which `agent` was restored."""
+        self._settings, self._folder = experiment.settings, experiment.folder
+        self._agent, self._examiner, self._checkpoints = agent, examiner, checkpoints
+        self._describe_run = describe_run
+        saved = saved or {"seconds": 0, "logged": 0, "evaluated": 0, "recent": np.zeros(0)}
+        self._logged_step, self._evaluated_step = int(saved["logged"]), int(saved["evaluated"])
+        self._recent = deque(saved["recent"].tolist(), RECENT_GAMES)
+        self._metrics = Metrics(self._folder.path, saved.get("metrics"), agent.steps)
+        self._started = time.monotonic() - float(saved["seconds"])
+        self._saved_seconds = -math.inf
+        self._rate_mark = (agent.steps, self._seconds)
+
+    def run(self) -> None:
+        """Train until a budget ends. A signal saves the run and raises `Stopped`."""
+        settings, agent = self._settings, self._agent
+        limit = 60 * (settings.minutes or math.inf)
+        progress = Progress(agent.steps, settings.steps, limit - self._seconds, settings.log.quiet)
+        with deferred_signals() as may_stop, closing(self._metrics), closing(progress):
+            try:
+                self._attend(may_stop)
+                while self._seconds < limit and (agent.steps < settings.steps or not agent.between_rounds):
+                    episodes = agent.advance(may_stop)
+                    self._metrics.episodes(episodes, self._seconds)
+                    self._recent.extend(episode.score for episode in episodes[-RECENT_GAMES:])
+                    self._attend(may_stop)
+                    progress.show(agent.steps, self._recent_score)
+            except Stopped:
+                self._save()
+                raise
+            self._save()
+            progress.show(agent.steps, self._recent_score, last=True)
+            # The last points come after the last save, so a run that is extended drops them and
+            # logs exactly what a straight run does.
+            self._report(may_stop, last=True)
+            self._summarize("finished")
+
+    def _attend(self, may_stop: MayStop) -> None:
+        if self._agent.between_rounds:
+            self._report(may_stop)
+        may_stop()
+        if self._seconds - self._saved_seconds >= 60 * self._settings.checkpoint.every_minutes:
+            self._save()
+
+    def _report(self, may_stop: MayStop, last: bool = False) -> None:
+        steps = self._agent.steps
+
+        def is_due(every: int, done_at: int) -> bool:
+            return every > 0 and (steps > done_at if last else steps // every > done_at // every)
+
+        if is_due(self._settings.log.every_steps, self._logged_step):
+            self._log()
+            self._logged_step = steps
+        if is_due(self._settings.eval.every_steps, self._evaluated_step):
+            found = self._examiner.examine(self._agent, self._metrics, may_stop)
+            self._metrics.point("eval", steps, self._seconds, found)
+            self._evaluated_step = steps
+
+    def _log(self) -> None:
+        agent, seconds = self._agent, self._seconds
+        rate = (agent.steps - self._rate_mark[0]) / (seconds - self._rate_mark[1])
+        self._rate_mark = (agent.steps, seconds)
+        values: dict[str, Any] = agent.statistics()
+        values |= {"updates": agent.updates, "steps_per_second": round(rate, 1)}
+        if (score := self._recent_score) is not None:
+            values["score"] = score
+            if (normalized := human_normalized(self._settings.env, score)) is not None:
+                values["human_normalized"] = normalized
+        self._metrics.point("train", agent.steps, seconds, values)
+
+    def _save(self) -> None:
+        own = {
+            "seconds": self._seconds,
+            "logged": self._logged_step,
+            "evaluated": self._evaluated_step,
+            "recent": np.array(self._recent, float),
+            "metrics": self._metrics.state(),
+        }
+        self._checkpoints.save({"loop": own, "agent": self._agent.state()})
+        self._folder.write_weights("last", self._agent.weights(), {"step": self._agent.steps})
+        self._summarize("interrupted")  # which is true of a run that is killed from now on
+        self._saved_seconds = self._seconds
+
+    def _summarize(self, status: str) -> None:
+        summary = {
+            "status": status,
+            "env": self._settings.env,
+            "agent": self._settings.agent.name,
+            "steps": self._agent.steps,
+            "updates": self._agent.updates,
+            "seconds": self._seconds,
+            "recent_score": self._recent_score,
+        }
+        self._folder.write_summary(summary | self._describe_run())
+
+    @property
+    def _seconds(self) -> float:
+        return time.monotonic() - self._started
+
+    @property
+    def _recent_score(self) -> float | None:
+        return fmean(self._recent) if self._recent else None

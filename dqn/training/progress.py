@@ -1,0 +1,66 @@
+"""What a person sees while a run goes on."""
+
+import shlex
+import sys
+import time
+from typing import Any
+
+from tqdm import tqdm
+
+from dqn.training.experiment import Experiment
+
+PLAIN_LINE_SECONDS = 30
+
+
+def announce(experiment: Experiment, machine: dict[str, str], steps_done: int) -> None:
+    settings, folder = experiment.settings, experiment.folder.path
+    in_runs = folder.parts[:1] == ("runs",)
+    lines = {
+        "game" if settings.protocol else "env": settings.env,
+        "recipe": settings.agent.name,
+        **({"protocol": settings.protocol.name} if settings.protocol else {}),
+        **machine,
+        "run folder": f"{folder}" + (f" (continuing from step {steps_done:,})" if steps_done else ""),
+        "curves": f"tensorboard --logdir {shlex.quote('runs' if in_runs else str(folder))}",
+    }
+    print("\n".join(f"{name:<11} {value}" for name, value in lines.items()), flush=True)
+
+
+class Progress:
+    """A bar on a terminal; elsewhere a plain line now and then."""
+
+    def __init__(self, steps: int, budget: int, seconds_left: float, quiet: bool) -> None:
+        self._first_step, self._budget, self._seconds_left = steps, budget, seconds_left
+        self._started = self._shown = time.monotonic()
+        self._quiet = quiet
+        self._bar: tqdm[Any] | None = None
+        if sys.stdout.isatty() and not quiet:
+            self._bar = tqdm(
+                total=budget,
+                initial=min(steps, budget),
+                file=sys.stdout,
+                dynamic_ncols=True,
+                bar_format="{percentage:3.0f}%|{bar}| {desc}",
+            )
+
+    def show(self, steps: int, score: float | None, last: bool = False) -> None:
+        now = time.monotonic()
+        if self._quiet or not (last or now - self._shown > (0.25 if self._bar else PLAIN_LINE_SECONDS)):
+            return
+        self._shown, elapsed = now, now - self._started
+        rate = (steps - self._first_step) / elapsed
+        left = min((self._budget - steps) / max(rate, 1e-9), self._seconds_left - elapsed)
+        text = (
+            f"{steps:,}/{self._budget:,} steps, {rate:,.0f}/s, "
+            f"score {'-' if score is None else f'{score:,.1f}'}, "
+            f"{tqdm.format_interval(max(left, 0)) if rate else '?'} left"
+        )
+        if self._bar is None:
+            print(text, flush=True)
+        else:
+            self._bar.n = min(steps, self._budget)
+            self._bar.set_description_str(text)
+
+    def close(self) -> None:
+        if self._bar is not None:
+            self._bar.close()
