@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from dqn.mdp.model import MDP, Floats, Ints, Matrix
+from dqn.mdp.model import MDP, Floats, Ints, Matrix, expectation
 
 UNIT_ROUNDOFF = 2.0**-53
 
@@ -38,7 +38,7 @@ class Chain:
     gamma: float
 
     def backup(self, v: Floats) -> Floats:
-        result: Floats = self.transitions @ v
+        result = expectation(self.transitions, v)
         result *= self.gamma
         result += self.rewards
         return result
@@ -75,7 +75,7 @@ class Bellman:
         """Q [S, A] of taking one step and then being worth `v`."""
         if not v.any():
             return self.rewards.copy()
-        q: Floats = (self.transitions @ (self.gamma * v)).reshape(self.rewards.shape)
+        q = expectation(self.transitions, self.gamma * v).reshape(self.rewards.shape)
         q += self.rewards
         return q
 
@@ -98,7 +98,10 @@ class Bellman:
         return (most - least) / 2, later_steps * least, later_steps * most
 
     def follow(self, policy: Ints) -> Chain:
-        rows = self.rows(policy)
+        return self.restrict(self.rows(policy))
+
+    def restrict(self, rows: Ints) -> Chain:
+        """The equations of some state-action pairs only."""
         return Chain(self.transitions[rows], self.rewards.take(rows), self.gamma)
 
     def chosen(self, q: Floats, policy: Ints) -> Floats:

@@ -41,7 +41,9 @@ def read_policy(path: str | Path, mdp: MDP) -> Floats:
                 for action, chance in _chances(choice, "The choice").items():
                     policy[state, _look_up(action, actions, "action")] = chance
         if (missing := ~mdp.terminal & ~policy.any(axis=1)).any():
-            raise UserError(f"State {mdp.states[missing.argmax()]} has no action. Give it one.")
+            raise UserError(
+                f"State {mdp.states[int(missing.argmax())]} has no action. Give it one."
+            )
         return as_probabilities(mdp, policy)
 
 

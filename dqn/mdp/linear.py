@@ -1,79 +1,120 @@
-"""A policy's values by linear solve: sparse LU where it stays sparse, else a Krylov method."""
+"""A policy's values by linear solve, with the solver that suits the shape of its chain."""
 
 import math
 from collections.abc import Callable
+from enum import Enum, auto
 from functools import cached_property
 
 import numpy as np
 from scipy import sparse
+from scipy.linalg import solve_banded
 from scipy.sparse import csgraph, linalg
 
 from dqn.mdp.bellman import Chain, rounding_of
-from dqn.mdp.model import Floats, Matrix, entry_rows
+from dqn.mdp.model import Floats, Ints, Matrix, entry_rows
 
 # Up to this many states even a dense factorization takes milliseconds.
 FEW_STATES = 500
-KRYLOV_STEPS = 1000
+NARROW_BAND = 8
 
 
-def factors_cheaply(chain: Matrix) -> bool:
-    """Whether LU stays sparse: yes for chains, mazes and grids, and no for random graphs."""
+class Shape(Enum):
+    """How much an LU factorization fills in."""
+
+    BANDED = auto()
+    """Not at all, in the states' own order."""
+    THIN = auto()
+    """Hardly: corridors, deterministic moves, or few states."""
+    FLAT = auto()
+    """Tolerably: mazes and grids."""
+    TANGLED = auto()
+    """Almost completely: random graphs."""
+
+
+def shape_of(chain: Matrix) -> Shape:
     n_states = chain.shape[0]
-    if n_states <= FEW_STATES or np.diff(chain.indptr).max() <= 1:
-        return True
-    side = math.sqrt(n_states)
     source, target = entry_rows(chain), chain.indices
+    if _bandwidth(source, target) <= NARROW_BAND:
+        return Shape.BANDED
+    if n_states <= FEW_STATES or np.diff(chain.indptr).max() <= 1:
+        return Shape.THIN
+    side = math.sqrt(n_states)
     # A hub, such as a state that all others can reset to, fills only its own row and column.
     is_hub = np.bincount(target, minlength=n_states) + np.diff(chain.indptr) > 10 * side
-    local = ~is_hub[source] & ~is_hub[target]
-    source, target = source[local], target[local]
-    if np.abs(source - target).max(initial=0) <= 4 * side:
-        return True
-    graph = sparse.csr_array((np.ones(len(source)), (source, target)), shape=chain.shape)
-    place = np.argsort(csgraph.reverse_cuthill_mckee(graph))
-    return bool(np.abs(place[source] - place[target]).max() <= 4 * side)
+    if is_hub.any():
+        local = ~is_hub[source] & ~is_hub[target]
+        source, target = source[local], target[local]
+    if (width := _bandwidth(source, target)) > 4 * side:
+        graph = sparse.csr_array((np.ones(len(source)), (source, target)), shape=chain.shape)
+        place = np.argsort(csgraph.reverse_cuthill_mckee(graph))
+        width = _bandwidth(place[source], place[target])
+    if width <= NARROW_BAND:
+        return Shape.THIN
+    return Shape.FLAT if width <= 4 * side else Shape.TANGLED
+
+
+def _bandwidth(source: Ints, target: Ints) -> int:
+    return int(np.abs(source - target).max(initial=0))
+
+
+def values_of(chain: Chain) -> Floats:
+    return LinearSystem(chain).solve(chain.rewards)
+
+
+def krylov_steps(chain: Chain, v: Floats, reduction: float, steps: int) -> Floats:
+    """Improve `v` by BiCGSTAB until its residual shrinks by `reduction`. Never make it worse."""
+    residual = chain.backup(v) - v
+    if not (size := np.abs(residual).max()):
+        return v
+    operator = linalg.LinearOperator(
+        shape=chain.transitions.shape,
+        matvec=lambda x: x - chain.gamma * (chain.transitions @ x),
+        dtype=np.float64,
+    )
+    with np.errstate(all="ignore"):
+        step, _ = linalg.bicgstab(operator, residual / size, rtol=reduction, maxiter=steps)
+        better: Floats = v + size * step
+        return better if np.abs(chain.backup(better) - better).max() < size else v
 
 
 class LinearSystem:
     """(I - gamma * transitions) v = rewards, for one chain and any rewards."""
 
     def __init__(self, chain: Chain) -> None:
-        identity = sparse.eye_array(len(chain.rewards), format="csr")
-        self._matrix = identity - chain.gamma * chain.transitions
-        self._direct = factors_cheaply(chain.transitions)
+        self._transitions, self._gamma = chain.transitions, chain.gamma
+        self._shape = shape_of(chain.transitions)
 
     def solve(self, rewards: Floats) -> Floats:
         """The solution, about as exact as floating point allows."""
-        if not self._direct:
-            if (v := self._solve_iteratively(rewards)) is not None:
-                return v
-            self._direct = True
-        return self._solve_directly(rewards)
+        if self._shape is Shape.BANDED:
+            return self._solve_banded(rewards)
+        if self._shape is Shape.TANGLED and (v := self._solve_iteratively(rewards)) is not None:
+            return v
+        return self._solve_by_factors(rewards)
+
+    def _solve_banded(self, rewards: Floats) -> Floats:
+        source, target = entry_rows(self._transitions), self._transitions.indices
+        width = _bandwidth(source, target)
+        diagonals = np.zeros((2 * width + 1, len(rewards)))
+        diagonals[width + source - target, target] = -self._gamma * self._transitions.data
+        diagonals[width] += 1
+        return solve_banded((width, width), diagonals, rewards, check_finite=False)
 
     @cached_property
-    def _solve_directly(self) -> Callable[[Floats], Floats]:
+    def _solve_by_factors(self) -> Callable[[Floats], Floats]:
+        identity = sparse.eye_array(self._transitions.shape[0], format="csr")
+        matrix = identity - self._gamma * self._transitions
         # The matrix is diagonally dominant, so it needs no pivoting. Supernodes cost more than
         # they save on so few entries a row. Its transpose is already in the format SuperLU takes.
-        factors = linalg.splu(self._matrix.T, diag_pivot_thresh=0, relax=1, panel_size=1)
-        return lambda rewards: factors.solve(rewards, trans="T")
+        factors = linalg.splu(matrix.T, diag_pivot_thresh=0, relax=1, panel_size=1)
+        return lambda rewards: factors.solve(rewards, trans="T")  # type: ignore[call-overload]
 
     def _solve_iteratively(self, rewards: Floats) -> Floats | None:
-        """BiCGSTAB, restarted on the true residual, from which its own drifts. None if it fails."""
-        v = np.zeros_like(rewards)
-        for _ in range(6):
-            residual = rewards - self._matrix @ v
-            size = float(np.abs(residual).max())
-            if size <= 16 * rounding_of(v):
+        """None if BiCGSTAB fails. It is restarted, as its own residual drifts from the true one."""
+        chain = Chain(self._transitions, rewards, self._gamma)
+        v = rewards
+        for _ in range(8):
+            v = chain.backup(krylov_steps(chain, v, reduction=1e-8, steps=1000))
+            if np.abs(chain.backup(v) - v).max() <= 64 * rounding_of(v):
                 return v
-            with np.errstate(all="ignore"):
-                step, _ = linalg.bicgstab(
-                    self._matrix, residual / size, rtol=1e-8, maxiter=KRYLOV_STEPS
-                )
-            if not np.isfinite(step).all():
-                return None
-            v += size * step
-        return v if size <= 1000 * rounding_of(v) else None
-
-
-def values_of(chain: Chain) -> Floats:
-    return LinearSystem(chain).solve(chain.rewards)
+        return None

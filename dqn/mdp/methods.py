@@ -1,4 +1,4 @@
-"""The lectures' methods. Each yields one `Sweep` an iteration, and leaves stopping to its caller."""
+"""The lectures' methods. Each yields a `Sweep` an iteration, and lets its caller stop it."""
 
 from collections.abc import Iterator
 

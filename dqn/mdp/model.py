@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from typing import Any, Self, TypeAlias
+from typing import Any, Self, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -177,11 +177,11 @@ class MDP:
     def _check_and_rescale_rows(self) -> None:
         if (idle := ~self.terminal & ~self.allowed.any(axis=1)).any():
             raise UserError(
-                f"State {self.states[idle.argmax()]} has no action. "
+                f"State {self.states[int(idle.argmax())]} has no action. "
                 "Give it one, or list it as terminal."
             )
         matrix = self.transitions
-        totals = matrix @ np.ones(len(self.states))
+        totals = expectation(matrix, np.ones(len(self.states)))
         faulty = self.allowed.ravel() & ~(np.abs(totals - 1) <= SUM_TOLERANCE)
         rows = entry_rows(matrix)
         faulty[rows[matrix.data < 0]] = True
@@ -209,6 +209,11 @@ def named_q(mdp: MDP, q: NDArray[np.floating[Any]]) -> dict[str, dict[str, float
     for (state, action), value in zip(pairs, q[mdp.allowed].tolist(), strict=True):
         named[mdp.states[state]][mdp.actions[action]] = value
     return named
+
+
+def expectation(transitions: Matrix, values: Floats) -> Floats:
+    """Each row's mean of its successors' values."""
+    return cast(Floats, transitions @ values)
 
 
 def entry_rows(matrix: Matrix) -> Ints:

@@ -57,7 +57,7 @@ def solve(
         return _look_ahead(mdp, horizon, max_iterations, on_sweep)
     if initial_policy is not None:
         initial_policy = as_probabilities(mdp, initial_policy).argmax(axis=1)
-    sweeps = _sweeps(mdp, method, k, initial_policy)
+    sweeps = _sweeps(mdp, method, tolerance, k, initial_policy)
     return _converge(mdp, sweeps, tolerance, max_iterations, on_sweep)
 
 
@@ -91,11 +91,13 @@ def evaluate(
         return replace(estimate, mdp=mdp, q=_allowed_only(mdp, bellman.backup(estimate.v)))
 
     observer = (lambda estimate: on_sweep(with_all_actions(estimate))) if on_sweep else None
-    sweeps = _sweeps(chain, method, k, None)
+    sweeps = _sweeps(chain, method, tolerance, k, None)
     return with_all_actions(_converge(chain, sweeps, tolerance, max_iterations, observer))
 
 
-def _sweeps(mdp: MDP, method: str, k: int, policy: Ints | None) -> Iterator[Sweep]:
+def _sweeps(
+    mdp: MDP, method: str, tolerance: float, k: int, policy: Ints | None
+) -> Iterator[Sweep]:
     """Start the method."""
     by_linear_solves = method in ("policy_iteration", "linear_solve") or (
         method == "auto" and (mdp.gamma == 1 or len(mdp.states) <= FEW_STATES)
@@ -106,6 +108,8 @@ def _sweeps(mdp: MDP, method: str, k: int, policy: Ints | None) -> Iterator[Swee
         if by_linear_solves:
             first = bellman.rewards.argmax(axis=1) if policy is None else policy
             return methods.policy_iteration(bellman, first)
+        if method == "auto":
+            return adaptive(bellman, zeros, tolerance)
         return _sweeps_from(zeros, bellman, method, k)
 
     problem = Undiscounted(mdp, policy)
@@ -122,8 +126,6 @@ def _sweeps(mdp: MDP, method: str, k: int, policy: Ints | None) -> Iterator[Swee
 
 def _sweeps_from(v: Floats, bellman: Bellman, method: str, k: int) -> Iterator[Sweep]:
     match method:
-        case "auto":
-            return adaptive(bellman, v)
         case "q_iteration":
             return methods.q_iteration(bellman, v)
         case "modified_policy_iteration":

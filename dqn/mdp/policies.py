@@ -27,10 +27,11 @@ def as_probabilities(mdp: MDP, policy: ArrayLike) -> Floats:
         given = chosen.astype(float)
     given = np.where(mdp.terminal[:, None], 0.0, given)
     if (forbidden := (given != 0) & ~mdp.allowed).any():
-        state, action = np.argwhere(forbidden)[0]
+        state, action = np.argwhere(forbidden)[0].tolist()
         raise UserError(f"State {mdp.states[state]} does not allow action {mdp.actions[action]}.")
     totals = np.where(mdp.terminal, 1.0, given.sum(axis=1))
-    for suspect in np.flatnonzero(~(np.abs(totals - 1) <= SUM_TOLERANCE) | (given < 0).any(axis=1)):
+    is_suspect = ~(np.abs(totals - 1) <= SUM_TOLERANCE) | (given < 0).any(axis=1)
+    for suspect in np.flatnonzero(is_suspect).tolist():
         distribution(f"State {mdp.states[suspect]}", given[suspect])
     return given / totals[:, None]
 

@@ -30,7 +30,7 @@ def shortest_routes(transitions: Matrix, cost_to_stop: Floats) -> tuple[Ints, Fl
         ),
         shape=(n_states + 1, n_states + 1),
     )
-    cost, heading = csgraph.dijkstra(graph, indices=n_states, return_predecessors=True)
+    (cost,), (heading,) = csgraph.dijkstra(graph, indices=[n_states], return_predecessors=True)
 
     on_route = transitions.indices == heading[entry_rows(moves)]
     chance = np.zeros((n_states, n_actions))

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 from scipy import sparse
@@ -114,4 +115,4 @@ def _with_rest(bellman: Bellman) -> Bellman:
 
 def _refuse(mdp: MDP, stuck: Mask, reason: str) -> None:
     if stuck.any():
-        raise NeverEndsError(reason, [mdp.states[state] for state in np.flatnonzero(stuck)])
+        raise NeverEndsError(reason, list(compress(mdp.states, stuck)))
