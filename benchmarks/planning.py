@@ -7,11 +7,13 @@ python -m benchmarks.planning --scale 0.1 --only maze
 import argparse
 import json
 import multiprocessing
+import signal
 import statistics
 import tempfile
 import time
 import tracemalloc
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -19,9 +21,8 @@ from typing import Any
 import numpy as np
 from quantecon.markov import DiscreteDP  # type: ignore[import-untyped]
 from scipy import sparse
-from scipy.sparse import csgraph
 
-from dqn.mdp.examples import MOVES, numbered, random_mdp, riverswim
+from dqn.mdp.examples import random_chain, random_maze, random_mdp, riverswim
 from dqn.mdp.files import read_mdp
 from dqn.mdp.model import MDP, Floats
 from dqn.mdp.planning import solve
@@ -32,58 +33,15 @@ SLOW_GAMMA = 0.999
 RIVAL_METHODS = ("modified_policy_iteration", "value_iteration", "policy_iteration")
 
 
-def maze(states: int, slip: float, open_share: float, seed: int = 0) -> MDP:
-    """A square maze with its exit in a corner. A step costs 1, and may slip in any direction.
-
-    The passages are a random spanning tree, plus `open_share` of all other walls.
-    """
-    rng = np.random.default_rng(seed)
-    side = round(states**0.5)
-    cells = np.arange(side * side).reshape(side, side)
-    first = np.append(cells[:, :-1], cells[:-1])
-    second = np.append(cells[:, 1:], cells[1:])
-    walls = sparse.csr_array((1 + rng.random(len(first)), (first, second)), (cells.size,) * 2)
-    passages = csgraph.minimum_spanning_tree(walls) + (walls > 2 - open_share).multiply(walls)
-    passages = sparse.csr_array(passages + passages.T)
-    here = cells.ravel()
-    outcomes = []
-    for direction, (down, right) in enumerate(MOVES.values()):
-        beyond = (here + down * side + right) % cells.size
-        target = np.where(passages[here, beyond] > 0, beyond, here)
-        for action in range(len(MOVES)):
-            chance = slip / len(MOVES) + (1 - slip) * (action == direction)
-            outcomes.append(np.column_stack(np.broadcast_arrays(here, action, target, chance, -1)))
-    return MDP.from_outcomes(
-        np.concatenate(outcomes),
-        SLOW_GAMMA,
-        states=numbered(cells.size),
-        actions=list(MOVES),
-        terminal=[cells.size - 1],
-    )
-
-
-def chain(states: int, seed: int = 0) -> MDP:
-    """An endless line with random rewards, on which a step goes the wrong way one time in five."""
-    here = np.arange(states)
-    rewards = np.random.default_rng(seed).random(states)
-    outcomes = [
-        np.column_stack(np.broadcast_arrays(here, action, target, chance, rewards))
-        for action, step in enumerate((-1, 1))
-        for target, chance in ((here + step, 0.8), (here - step, 0.2))
-    ]
-    table = np.concatenate(outcomes)
-    table[:, 2] = table[:, 2].clip(0, states - 1)
-    return MDP.from_outcomes(table, SLOW_GAMMA, states=numbered(states), actions=["left", "right"])
-
-
 RANDOM = partial(random_mdp, actions=4, successors=5, gamma=0.99, seed=0)
+MAZE = partial(random_maze, gamma=SLOW_GAMMA)
 CASES: list[tuple[str, int, Callable[[int], MDP]]] = [
     ("random", 100_000, RANDOM),
     ("random", 1_000_000, RANDOM),
-    ("maze", 90_000, partial(maze, slip=0, open_share=0)),
-    ("slippery maze", 90_000, partial(maze, slip=0.2, open_share=0.1)),
-    ("slippery open grid", 90_000, partial(maze, slip=0.2, open_share=1)),
-    ("chain, random rewards", 100_000, chain),
+    ("maze", 90_000, partial(MAZE, slip=0, open_share=0)),
+    ("slippery maze", 90_000, partial(MAZE, slip=0.2, open_share=0.1)),
+    ("slippery open grid", 90_000, partial(MAZE, slip=0.2, open_share=1)),
+    ("chain, random rewards", 100_000, partial(random_chain, gamma=SLOW_GAMMA)),
     ("chain, RiverSwim", 100_000, partial(riverswim, gamma=SLOW_GAMMA)),
 ]
 
@@ -121,27 +79,29 @@ def fastest_rival(problem: Any, truth: Floats, limit: float) -> tuple[float, flo
 
 
 def time_in_child(job: Callable[[], Floats], limit: float) -> tuple[float, Floats] | None:
-    """The best time of up to 5 runs and the result, or None if the first run passes the limit."""
+    """The least CPU time of up to 5 runs, and the result. None if a run passes the limit."""
 
     def work() -> None:
         times: list[float] = []
         while len(times) < 5 and sum(times) < 2:
-            started = time.perf_counter()
+            signal.setitimer(signal.ITIMER_PROF, limit)  # Ends this process, even in compiled code.
+            started = time.thread_time()
             values = job()
-            times.append(time.perf_counter() - started)
+            times.append(time.thread_time() - started)
+            signal.setitimer(signal.ITIMER_PROF, 0)
             sender.send((min(times), values))
-        sender.send(None)
 
     receiver, sender = multiprocessing.Pipe(duplex=False)
     child = multiprocessing.get_context("fork").Process(target=work)
     child.start()
     sender.close()
     best = None
-    if receiver.poll(limit):
-        while (result := receiver.recv()) is not None:
-            best = result
-    child.kill()
+    with suppress(EOFError):
+        while True:
+            best = receiver.recv()
     child.join()
+    if child.exitcode not in (0, -signal.SIGPROF):
+        raise RuntimeError(f"A timed run failed with status {child.exitcode}.")
     return best
 
 
@@ -193,9 +153,9 @@ def time_reading(states: int) -> None:
         for kind, text in (("YAML", as_yaml), ("JSON", as_json)):
             path = Path(folder, f"chain.{kind.lower()}")
             path.write_text(text)
-            started = time.perf_counter()
+            started = time.thread_time()
             read_mdp(path)
-            seconds = time.perf_counter() - started
+            seconds = time.thread_time() - started
             print(f"| {kind} | {states:,} | {len(text) / 1e6:.1f} | {seconds:.2f} |")
 
 
@@ -205,7 +165,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     )
     parser.add_argument("--scale", type=float, default=1, help="multiplies the numbers of states")
     parser.add_argument("--only", default="", help="run the cases whose names contain this")
-    parser.add_argument("--limit", type=float, default=12, help="seconds allowed to a method")
+    parser.add_argument("--limit", type=float, default=12, help="CPU seconds allowed to a method")
     options = parser.parse_args(argv)
 
     warm_up = as_discrete_dp(riverswim())
@@ -224,7 +184,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     if speed_ups:
         print(
             f"\nSpeed-up: {statistics.geometric_mean(speed_ups):.1f} on the geometric mean, and "
-            f"{min(speed_ups):.1f} at least. Both sides reach a true error of {TOLERANCE:g}. "
+            f"{min(speed_ups):.1f} at least. Times are CPU seconds to an error of {TOLERANCE:g}. "
             f"A QuantEcon method was stopped after {options.limit:g} s, or once well behind "
             "another of its methods."
         )

@@ -28,6 +28,14 @@ class Sweep:
     low: float = -math.inf
     high: float = math.inf
 
+    def best_guess(self, gamma: float) -> tuple[float, float]:
+        """The shift that takes `v` to the middle of its bounds, and the most it is then off by."""
+        if gamma == 1:  # These bounds are symmetric, and already count rounding.
+            return 0.0, self.high
+        shift = (self.low + self.high) / 2
+        rounding = (rounding_of(self.v) + UNIT_ROUNDOFF * abs(shift)) / (1 - gamma)
+        return shift, (self.high - self.low) / 2 + rounding
+
 
 @dataclass(frozen=True)
 class Chain:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
+from scipy.sparse import csgraph
 
 from dqn.mdp.model import MDP, Grid
 
@@ -85,6 +86,52 @@ def random_mdp(states: int, actions: int, successors: int, gamma: float, seed: i
     )
     rewards = rng.random((states, actions))
     return MDP.from_arrays(transitions, rewards, gamma, start=np.full(states, 1 / states))
+
+
+def random_maze(
+    states: int, slip: float, open_share: float, gamma: float = 0.999, seed: int = 0
+) -> MDP:
+    """A square maze with its exit in a corner. A step costs 1, and may slip in any direction.
+
+    The passages are a random spanning tree, plus `open_share` of all other walls.
+    """
+    rng = np.random.default_rng(seed)
+    side = round(states**0.5)
+    cells = np.arange(side * side).reshape(side, side)
+    first = np.append(cells[:, :-1], cells[:-1])
+    second = np.append(cells[:, 1:], cells[1:])
+    walls = sparse.csr_array((1 + rng.random(len(first)), (first, second)), (cells.size,) * 2)
+    passages = csgraph.minimum_spanning_tree(walls) + (walls > 2 - open_share).multiply(walls)
+    passages = sparse.csr_array(passages + passages.T)
+    here = cells.ravel()
+    outcomes = []
+    for direction, (down, right) in enumerate(MOVES.values()):
+        beyond = (here + down * side + right) % cells.size
+        target = np.where(passages[here, beyond] > 0, beyond, here)
+        for action in range(len(MOVES)):
+            chance = slip / len(MOVES) + (1 - slip) * (action == direction)
+            outcomes.append(np.column_stack(np.broadcast_arrays(here, action, target, chance, -1)))
+    return MDP.from_outcomes(
+        np.concatenate(outcomes),
+        gamma,
+        states=numbered(cells.size),
+        actions=list(MOVES),
+        terminal=[cells.size - 1],
+    )
+
+
+def random_chain(states: int, gamma: float = 0.999, seed: int = 0) -> MDP:
+    """An endless line with random rewards, on which a step goes the wrong way one time in five."""
+    here = np.arange(states)
+    rewards = np.random.default_rng(seed).random(states)
+    outcomes = [
+        np.column_stack(np.broadcast_arrays(here, action, target, chance, rewards))
+        for action, step in enumerate((-1, 1))
+        for target, chance in ((here + step, 0.8), (here - step, 0.2))
+    ]
+    table = np.concatenate(outcomes)
+    table[:, 2] = table[:, 2].clip(0, states - 1)
+    return MDP.from_outcomes(table, gamma, states=numbered(states), actions=["left", "right"])
 
 
 def numbered(count: int) -> list[str]:

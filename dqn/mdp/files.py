@@ -195,7 +195,8 @@ def _look_up(name: str, numbers: Mapping[str, int], what: str) -> int:
         # Searching very many names for the nearest would delay the error.
         hint = did_you_mean(name, numbers) if len(numbers) <= 10_000 else ""
         mend = " List it under states or terminal." if what == "successor" else ""
-        raise UserError(f"Unknown {what} {name}.{hint or mend}")
+        shown = name if name.split() == [name] else repr(name)
+        raise UserError(f"Unknown {what} {shown}.{hint or mend}")
     return numbers[name]
 
 

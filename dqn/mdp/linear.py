@@ -11,7 +11,7 @@ from scipy.linalg import solve_banded
 from scipy.sparse import csgraph, linalg
 
 from dqn.mdp.bellman import Chain, rounding_of
-from dqn.mdp.model import Floats, Ints, Matrix, entry_rows
+from dqn.mdp.model import Floats, Ints, Mask, Matrix, entry_rows
 
 # Up to this many states even a dense factorization takes milliseconds.
 FEW_STATES = 500
@@ -39,11 +39,8 @@ def shape_of(chain: Matrix) -> Shape:
     if n_states <= FEW_STATES or np.diff(chain.indptr).max() <= 1:
         return Shape.THIN
     side = math.sqrt(n_states)
-    # A hub, such as a state that all others can reset to, fills only its own row and column.
-    is_hub = np.bincount(target, minlength=n_states) + np.diff(chain.indptr) > 10 * side
-    if is_hub.any():
-        local = ~is_hub[source] & ~is_hub[target]
-        source, target = source[local], target[local]
+    local = ~_touches_hub(source, target, n_states)
+    source, target = source[local], target[local]
     if (width := _bandwidth(source, target)) > 4 * side:
         graph = sparse.csr_array((np.ones(len(source)), (source, target)), shape=chain.shape)
         place = np.argsort(csgraph.reverse_cuthill_mckee(graph))
@@ -51,6 +48,13 @@ def shape_of(chain: Matrix) -> Shape:
     if width <= NARROW_BAND:
         return Shape.THIN
     return Shape.FLAT if width <= 4 * side else Shape.TANGLED
+
+
+def _touches_hub(source: Ints, target: Ints, n_states: int) -> Mask:
+    """A hub, such as a state that all others can reset to, fills only its own row and column."""
+    degree = np.bincount(source, minlength=n_states) + np.bincount(target, minlength=n_states)
+    is_hub = degree > 10 * math.sqrt(n_states)
+    return is_hub.take(source) | is_hub.take(target)
 
 
 def _bandwidth(source: Ints, target: Ints) -> int:
@@ -102,12 +106,19 @@ class LinearSystem:
 
     @cached_property
     def _solve_by_factors(self) -> Callable[[Floats], Floats]:
-        identity = sparse.eye_array(self._transitions.shape[0], format="csr")
-        matrix = identity - self._gamma * self._transitions
-        # The matrix is diagonally dominant, so it needs no pivoting. Supernodes cost more than
-        # they save on so few entries a row. Its transpose is already in the format SuperLU takes.
-        factors = linalg.splu(matrix.T, diag_pivot_thresh=0, relax=1, panel_size=1)
-        return lambda rewards: factors.solve(rewards, trans="T")  # type: ignore[call-overload]
+        n_states = self._transitions.shape[0]
+        matrix = (sparse.eye_array(n_states) - self._gamma * self._transitions).tocoo()
+        # SuperLU orders a hub last only if its column is full, so mirror its row with zeros.
+        hub = _touches_hub(matrix.row, matrix.col, n_states)
+        rows, columns = (
+            np.append(matrix.row, matrix.col[hub]),
+            np.append(matrix.col, matrix.row[hub]),
+        )
+        entries = np.append(matrix.data, np.zeros(hub.sum()))
+        # Diagonal dominance makes pivoting needless, and supernodes do not pay on such short rows.
+        return linalg.splu(
+            sparse.csc_array((entries, (rows, columns))), diag_pivot_thresh=0, relax=1, panel_size=1
+        ).solve
 
     def _solve_iteratively(self, rewards: Floats) -> Floats | None:
         """None if BiCGSTAB fails. It is restarted, as its own residual drifts from the true one."""

@@ -1,5 +1,6 @@
 """Exact planning: `solve` an MDP, or `evaluate` a policy on it."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Literal, get_args
@@ -10,7 +11,7 @@ from numpy.typing import ArrayLike
 from dqn.errors import UserError
 from dqn.mdp import methods
 from dqn.mdp.adaptive import adaptive
-from dqn.mdp.bellman import UNIT_ROUNDOFF, Bellman, Sweep, rounding_of
+from dqn.mdp.bellman import Bellman, Sweep, rounding_of
 from dqn.mdp.linear import FEW_STATES
 from dqn.mdp.model import MDP, Floats, Ints
 from dqn.mdp.policies import as_probabilities, under_policy
@@ -28,8 +29,10 @@ Observer = Callable[[Solution], None]
 DEFAULT_TOLERANCE = 1e-6
 DEFAULT_K = 20
 MAX_ITERATIONS = 1_000_000
-# Iterations at the level of rounding error, after which a tolerance counts as out of reach.
-PATIENCE = 50
+# A tolerance is out of reach once the change is within NOISE roundings, and has not fallen for
+# PATIENCE iterations plus a tenth of those so far.
+NOISE = 1000
+PATIENCE = 10
 
 
 def solve(
@@ -144,19 +147,16 @@ def _converge(
     on_sweep: Observer | None,
 ) -> Solution:
     """Iterate until the error is provably within the tolerance, or until it cannot get there."""
-    patience = PATIENCE
+    least_change, last_progress = math.inf, 0
     for iteration, sweep in enumerate(sweeps, start=1):
-        rounding = rounding_of(sweep.v)
-        # The middle of the bounds is the best guess, and often far better than the sweep itself.
-        shift = (sweep.low + sweep.high) / 2 if mdp.gamma < 1 else 0.0
-        floor = (rounding + UNIT_ROUNDOFF * abs(shift)) / (1 - mdp.gamma) if mdp.gamma < 1 else 0.0
-        error = (sweep.high - sweep.low) / 2 + floor
+        shift, error = sweep.best_guess(mdp.gamma)
         if on_sweep:
             on_sweep(_solution(mdp, sweep, 0.0, error + abs(shift), False, iteration))
-        patience -= sweep.change <= 16 * rounding
-        if error <= tolerance or not patience:
+        if sweep.change < least_change or sweep.change > NOISE * rounding_of(sweep.v):
+            least_change, last_progress = sweep.change, iteration
+        if error <= tolerance or iteration > 1.1 * last_progress + PATIENCE:
             break
-        if iteration == max_iterations:
+        if iteration == max_iterations:  # Unshifted, so that it is the sweep a student computes.
             return _solution(mdp, sweep, 0.0, error + abs(shift), False, iteration)
     return _solution(mdp, sweep, shift, error, error <= tolerance, iteration)
 

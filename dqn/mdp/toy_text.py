@@ -31,7 +31,7 @@ def load_toy_text(name: str) -> MDP:
     import gymnasium
 
     family = _family(name)
-    versions = [spec.id for spec in gymnasium.registry.values() if spec.name == family]
+    versions = [known for known in gymnasium.registry if _family(known) == family]
     if not versions or name not in (family, *versions):
         raise UserError(f"This Gymnasium has no {name}. Use {' or '.join(versions) or 'another'}.")
     spec = gymnasium.spec(versions[-1] if name == family else name)
