@@ -1,0 +1,58 @@
+"""A report from start to finish."""
+
+import re
+import zlib
+from pathlib import Path
+
+from dqn.analysis.report.curves import choose_baselines
+from dqn.analysis.report.exhibits import Chapter, Exhibit, Remark
+from dqn.analysis.report.output import ReportFolder
+from dqn.analysis.report.page import PAGE, render_files
+from dqn.analysis.report.runs import find_runs
+from dqn.analysis.report.scores import choose_measure, score_runs
+from dqn.analysis.report.show_curves import all_panels, curve_charts, curve_points
+from dqn.analysis.report.show_runs import doubtful_runs, runs_table, settings_table
+from dqn.analysis.report.show_scores import beside_the_paper, definition, score_exhibits
+from dqn.analysis.report.style import colours_for, house_style
+from dqn.analysis.report.suites import Suite, sort_into_suites
+from dqn.errors import UserError
+from dqn.published.curves import Baseline
+
+
+def write_report(
+    runs: str, out: str, score: str, steps: int | None, published: str, figures: str
+) -> Path:
+    """Takes the keys of `dqn.report`, and returns the path of the page."""
+    folder = ReportFolder(Path(out).expanduser())
+    folder.check_free([PAGE])
+    found = find_runs(runs)
+    if steps and steps > (longest := max(run.steps for run in found)):
+        raise UserError(f"steps={steps} is beyond every run: the longest has {longest}.")
+    baselines = choose_baselines(published, found)
+    with house_style():
+        chapters: dict[str, Chapter] = {}
+        for suite in sort_into_suites(found):
+            name = re.sub(r"[^a-z0-9]+", "-", suite.name.lower())[-60:].strip("-")
+            if not name or name in chapters:
+                name += f"{zlib.crc32(suite.name.encode()):08x}"
+            chapters[name] = _chapter(name, suite, score, steps, baselines)
+        folder.replace(render_files(list(chapters.values()), found, figures))
+    return folder.path / PAGE
+
+
+def _chapter(
+    name: str, suite: Suite, score: str, steps: int | None, baselines: list[Baseline]
+) -> Chapter:
+    colours = colours_for([method.label for method in suite.methods])
+    scores = score_runs(suite, choose_measure(suite, score), steps)
+    panels = all_panels(suite, baselines)
+    exhibits: list[Exhibit] = [
+        *doubtful_runs(suite, scores),
+        *curve_charts(suite, panels, colours),
+        Remark("How runs are scored", definition(scores, steps)),
+        *score_exhibits(suite, scores, colours),
+        *beside_the_paper(suite, score_runs(suite, "eval", steps), colours),
+        *settings_table(suite),
+        runs_table(suite, scores),
+    ]
+    return Chapter(name, suite.name, exhibits, curve_points(panels))

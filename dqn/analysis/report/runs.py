@@ -1,0 +1,84 @@
+"""Find run folders and read them. Nothing that a run's settings name is imported."""
+
+import os
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from dqn.analysis.report.logs import Log, read_log
+from dqn.errors import UserError
+from dqn.runs.folder import RunFolder
+
+LOG = "metrics.jsonl"
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    path: Path
+    env: str
+    seed: int
+    settings: dict[str, Any]
+    """All else that affects learning, by dotted key."""
+    finished: bool
+    log: Log
+
+    @property
+    def is_atari(self) -> bool:
+        return "protocol.name" in self.settings
+
+    @property
+    def steps(self) -> int:
+        return int(self.log.end["steps"])
+
+
+def find_runs(places: str) -> list[Run]:
+    """The runs at or under a path, or under each of several with commas between."""
+    names = [places] if Path(places).expanduser().exists() else places.split(",")
+    folders: dict[Path, Path] = {}
+    for name in names:
+        root = Path(name).expanduser()
+        if not name or not root.is_dir():
+            raise UserError(f"runs={name or places}: there is no such folder.")
+        if not (found := list(_run_folders(root))):
+            raise UserError(f"{root} is not a run folder, and holds none: no {LOG} was found.")
+        folders |= {path.resolve(): path for path in found}
+    return [read_run(path) for path in folders.values()]
+
+
+def read_run(path: Path) -> Run:
+    folder = RunFolder(path)
+    settings = folder.read_settings().experiment()
+    env, seed = settings.pop("env"), settings.pop("seed")
+    if copy := folder.mdp_copy():  # two files of one name may hold different MDPs
+        env = f"{Path(env).stem}-{zlib.crc32(copy.read_bytes()):08x}"
+    summary = folder.read_summary()
+    if not (path / LOG).is_file():
+        raise UserError(f"{path / LOG} is missing. Restore it, or leave the run out.")
+    run = Run(path, env, seed, settings, summary.get("status") == "finished", read_log(path / LOG))
+    if not isinstance(steps := summary.get("steps", 0), int):
+        raise UserError(f"{path / 'summary.json'} is damaged: steps is not a whole number.")
+    if run.finished and run.steps < steps:
+        raise UserError(
+            f"{path / LOG} is damaged: it ends at step {run.steps:,}, but the run finished at "
+            f"{steps:,}. Restore it, or leave the run out."
+        )
+    return run
+
+
+def _run_folders(root: Path) -> Iterator[Path]:
+    visited = set()
+    for parent, children, files in os.walk(root, onerror=_refuse, followlinks=True):
+        path = Path(parent)
+        if (real := path.resolve()) in visited:  # links may lead in a circle
+            children.clear()
+        elif LOG in files or {"config.yaml", "summary.json"} <= set(files):
+            children.clear()
+            yield path
+        visited.add(real)
+        children[:] = sorted(name for name in children if not name.startswith("."))
+
+
+def _refuse(error: OSError) -> None:
+    raise UserError(f"Cannot search {error.filename}: {error.strerror}.")

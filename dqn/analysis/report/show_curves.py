@@ -1,0 +1,80 @@
+"""The learning curves of a suite, as charts and as a table."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from dqn.analysis.report.curves import Panel, make_panel
+from dqn.analysis.report.exhibits import Chart
+from dqn.analysis.report.logs import FEWEST_GAMES, RECENT_SHARE, Clock, Measure
+from dqn.analysis.report.plot_curves import MEASURE_NAMES, plot_curves
+from dqn.analysis.report.style import Colours
+from dqn.analysis.report.suites import Suite
+from dqn.analysis.report.tables import Cell, Table
+from dqn.published.curves import Baseline
+
+_VIEWS: tuple[tuple[Measure, Clock], ...] = (
+    ("training", "steps"),
+    ("training", "seconds"),
+    ("eval", "steps"),
+    ("policy_value", "steps"),
+    ("q_error", "steps"),
+)
+
+
+def all_panels(suite: Suite, baselines: list[Baseline]) -> list[Panel]:
+    panels = (make_panel(suite, env, *view, baselines) for view in _VIEWS for env in suite.envs)
+    return [panel for panel in panels if panel.curves]
+
+
+def curve_charts(suite: Suite, panels: list[Panel], colours: Colours) -> Iterator[Chart]:
+    """For Atari a chart for each view, with a panel for each game; otherwise one for all views."""
+    charts: dict[tuple[str, str], list[Panel]] = {}
+    for panel in panels:
+        name, title = "curves", "Learning curves"
+        if suite.is_atari:
+            clock = "time" if panel.unit == "seconds" else panel.unit
+            name = f"{panel.measure}-by-{clock}"
+            title = f"{MEASURE_NAMES[panel.measure]} against {clock}"
+        charts.setdefault((name, title), []).append(panel)
+    for (name, title), own in charts.items():
+        credits = {f"{b.label}: {b.credit}": None for panel in own for b in panel.baselines}
+        yield Chart(name, title, _caption(own), plot_curves(own, colours), tuple(credits))
+
+
+def curve_points(panels: list[Panel]) -> Table:
+    rows: list[list[Cell]] = [
+        [curve.label, panel.env, panel.measure, panel.unit, *point, seeds]
+        for panel in panels
+        for curve in panel.curves
+        for point, seeds in zip(
+            np.column_stack([curve.marks, curve.mean, curve.low, curve.high]).round(6).tolist(),
+            curve.seeds.tolist(),
+            strict=True,
+        )
+        if seeds
+    ]
+    columns = ["Method", "Env", "Measure", "Unit", "At", "Mean", "Lowest", "Highest", "Seeds"]
+    return Table("curves", "Points of the curves", "", columns, rows)
+
+
+def _caption(panels: list[Panel]) -> str:
+    seeds = [curve.seeds for panel in panels for curve in panel.curves]
+    sentences = {
+        "A line is the mean over seeds, and its band runs from the lowest seed to the highest.": (
+            any(counts.max() > 1 for counts in seeds)
+        ),
+        "Each line is a single seed.": all(counts.max() <= 1 for counts in seeds),
+        "It is dotted where only some seeds have a value.": (
+            any(((counts > 0) & (counts < counts.max())).any() for counts in seeds)
+        ),
+        "A training score includes exploration, and is the mean of the games that ended in the "
+        f"preceding {RECENT_SHARE:.0%} of the line's length, or the last {FEWEST_GAMES} if those "
+        "are more.": (any(panel.measure == "training" for panel in panels)),
+        "Time is wall time, on whatever machine each run had.": (
+            any(panel.unit == "seconds" for panel in panels)
+        ),
+        "A published curve is cut once it has both outlasted and outscored these runs; its final "
+        "score is then under the title.": any(panel.baselines for panel in panels),
+    }
+    return " ".join(sentence for sentence, applies in sentences.items() if applies)

@@ -1,0 +1,94 @@
+"""What all figures share: their look, their legend, and how they become files."""
+
+import io
+import textwrap
+import warnings
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
+from typing import Any
+
+import matplotlib.style
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.colors import to_hex
+from matplotlib.figure import Figure
+
+INK, GREY, FAINT = "#1f2933", "#66707a", "#e6e9ed"
+PALETTE = ("#0b6fc2", "#e2640f", "#11966b", "#c23b8a", "#7651c9", "#c79a00", "#35b2d8", "#8a5a3b")
+LETTER_INCHES = 0.075
+LONGEST_LINE = 44
+
+Colours = Mapping[str, str]
+
+_STYLE: dict[Any, Any] = {
+    "text.parse_math": False,  # a name such as $x$ is text
+    "svg.fonttype": "none",
+    "svg.hashsalt": "dqn",
+    "pdf.fonttype": 42,
+    "font.size": 9,
+    "font.sans-serif": ["DejaVu Sans", "Verdana"],
+    "text.color": INK,
+    "axes.titlesize": 10,
+    "axes.titleweight": "bold",
+    "axes.titlelocation": "left",
+    "axes.titley": 1.0,  # spares a search for a free place
+    "axes.labelcolor": GREY,
+    "axes.edgecolor": GREY,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.spines.left": False,
+    "axes.axisbelow": True,
+    "grid.color": FAINT,
+    "xtick.color": GREY,
+    "ytick.color": GREY,
+    "ytick.left": False,
+    "legend.frameon": False,
+    "savefig.dpi": 150,
+}
+
+
+def house_style() -> AbstractContextManager[None]:
+    """Figures must be both made and rendered inside this. It sets aside the user's own style."""
+    return matplotlib.style.context(["default", _STYLE])
+
+
+def colours_for(labels: Sequence[str]) -> Colours:
+    if len(labels) <= len(PALETTE):
+        return dict(zip(labels, PALETTE, strict=False))
+    spectrum = matplotlib.colormaps["turbo"].resampled(len(labels))
+    return {label: to_hex(spectrum(index)) for index, label in enumerate(labels)}
+
+
+def wrap(label: str) -> str:
+    return textwrap.fill(label, LONGEST_LINE)
+
+
+def text_inches(texts: Sequence[str]) -> float:
+    """The width of the widest line, roughly."""
+    return LETTER_INCHES * max(len(line) for text in texts for line in text.split("\n"))
+
+
+def figure_with_legend(width: float, height: float, legend: Mapping[str, Artist]) -> Figure:
+    """A figure that has `height` inches at its foot for axes, and the legend above them."""
+    if not legend:
+        return Figure((width, height))
+    labels = [wrap(label) for label in legend]
+    entry_width = text_inches(labels) + 0.7
+    width = max(width, entry_width)
+    columns = int(width // entry_width)
+    entry_heights = [0.21 + 0.15 * label.count("\n") for label in labels]
+    tallest = max(column.sum() for column in np.array_split(entry_heights, columns))
+    figure = Figure((width, height + 0.12 + tallest))
+    figure.legend(list(legend.values()), labels, loc="upper center", ncols=columns)
+    return figure
+
+
+def render(figure: Figure, file_format: str) -> bytes:
+    """The same figure always gives the same bytes."""
+    undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(file_format)
+    content = io.BytesIO()
+    with warnings.catch_warnings():
+        if file_format == "svg":  # the browser sets the text, and has more letters
+            warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure.savefig(content, format=file_format, metadata=undated)
+    return content.getvalue()
