@@ -26,7 +26,8 @@ PLAIN_SWEEPS = 24
 KRYLOV_STEPS = 10
 ORDERED_SWEEPS = 12
 # Ordered sweeps that cost about one linear solve. To alternate so wastes at most half the time.
-SWEEPS_PER_SOLVE = {Shape.BANDED: 0, Shape.THIN: 0, Shape.FLAT: 200, Shape.TANGLED: 100}
+# For the other shapes a solve costs no more than a round of sweeps.
+SWEEPS_PER_SOLVE = {Shape.FLAT: 200, Shape.TANGLED: 100}
 
 
 def adaptive(bellman: Bellman, v: Floats, tolerance: float) -> Iterator[Sweep]:
@@ -86,7 +87,7 @@ def _relax(
 def _along_routes(bellman: Bellman, sweep: Sweep) -> Iterator[Sweep]:
     policy, distance = _routes_to_high_values(bellman, sweep)
     ordered = OrderedSweeps(bellman, distance)
-    sweeps_per_solve = SWEEPS_PER_SOLVE[shape_of(bellman.follow(policy).transitions)]
+    sweeps_per_solve = SWEEPS_PER_SOLVE.get(shape_of(bellman.follow(policy).transitions), 0)
     sweeps_left = sweeps_per_solve if 2 * ordered.sweeps_to_cross < sweeps_per_solve else 0
     # From below, a state that the news has not reached attracts no one, and values only rise.
     worst_reward = bellman.chosen(bellman.rewards, policy).min()

@@ -10,7 +10,7 @@ from scipy import sparse
 from scipy.linalg import solve_banded
 from scipy.sparse import csgraph, linalg
 
-from dqn.mdp.bellman import Chain, rounding_of
+from dqn.mdp.bellman import UNIT_ROUNDOFF, Chain, rounding_of
 from dqn.mdp.model import Floats, Ints, Mask, Matrix, entry_rows
 
 # Up to this many states even a dense factorization takes milliseconds.
@@ -21,10 +21,12 @@ NARROW_BAND = 8
 class Shape(Enum):
     """How much an LU factorization fills in."""
 
+    DETERMINISTIC = auto()
+    """None is needed: no state has two successors."""
     BANDED = auto()
     """Not at all, in the states' own order."""
     THIN = auto()
-    """Hardly: corridors, deterministic moves, or few states."""
+    """Hardly: corridors, or few states."""
     FLAT = auto()
     """Tolerably: mazes and grids."""
     TANGLED = auto()
@@ -32,11 +34,13 @@ class Shape(Enum):
 
 
 def shape_of(chain: Matrix) -> Shape:
+    if np.diff(chain.indptr).max() <= 1:
+        return Shape.DETERMINISTIC
     n_states = chain.shape[0]
     source, target = entry_rows(chain), chain.indices
     if _bandwidth(source, target) <= NARROW_BAND:
         return Shape.BANDED
-    if n_states <= FEW_STATES or np.diff(chain.indptr).max() <= 1:
+    if n_states <= FEW_STATES:
         return Shape.THIN
     side = math.sqrt(n_states)
     local = ~_touches_hub(source, target, n_states)
@@ -90,11 +94,26 @@ class LinearSystem:
 
     def solve(self, rewards: Floats) -> Floats:
         """The solution, about as exact as floating point allows."""
+        if self._shape is Shape.DETERMINISTIC:
+            return self._solve_by_doubling(rewards)
         if self._shape is Shape.BANDED:
             return self._solve_banded(rewards)
         if self._shape is Shape.TANGLED and (v := self._solve_iteratively(rewards)) is not None:
             return v
         return self._solve_by_factors(rewards)
+
+    def _solve_by_doubling(self, rewards: Floats) -> Floats:
+        """Sum the rewards of the next 1, 2, 4, ... steps, until what follows no longer counts."""
+        moving = entry_rows(self._transitions)
+        ahead, discount = np.arange(len(rewards)), np.zeros(len(rewards))
+        ahead[moving] = self._transitions.indices
+        discount[moving] = self._gamma * self._transitions.data
+        v = rewards.copy()
+        while discount.max() > UNIT_ROUNDOFF:
+            v += discount * v[ahead]
+            discount *= discount[ahead]
+            ahead = ahead[ahead]
+        return v
 
     def _solve_banded(self, rewards: Floats) -> Floats:
         source, target = entry_rows(self._transitions), self._transitions.indices

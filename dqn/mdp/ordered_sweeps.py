@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from dqn.mdp.bellman import Bellman, Chain
+from dqn.mdp.bellman import Bellman, Chain, rounding_of
 from dqn.mdp.linear import FEW_STATES, values_of
 from dqn.mdp.model import Floats, Ints, Matrix, entry_rows
 
@@ -48,6 +48,8 @@ class OrderedSweeps:
         """Solve for the states nearest the goals, since sweeps crawl where play circles a goal."""
         goals, v = self._goals, v.copy()
         chain = self._bellman.restrict(goals * self._bellman.n_actions + policy[goals])
+        if np.abs(chain.backup(v) - v[goals]).max() <= 16 * rounding_of(v):
+            return v
         v[goals] = 0
         v[goals] = values_of(Chain(chain.transitions[:, goals], chain.backup(v), chain.gamma))
         return v
