@@ -111,7 +111,7 @@ def _draw_panel(axes: Axes, panel: Panel, colours: Colours, logarithmic: bool, r
     if logarithmic and shortest > 0:
         axes.set_xscale("log")
         axes.xaxis.set_minor_locator(NullLocator())
-        halves = roomy and longest < 100 * shortest
+        halves = longest < (100 if roomy else 4) * shortest
         axes.xaxis.set_major_locator(LogLocator(subs=(1, 3) if halves else (1,), numticks=6))
         axes.set_xlim(shortest / size / 20, 1.15 * longest / size)
         unit += " (log scale)"
