@@ -5,7 +5,7 @@
   python -m dqn.train env=CartPole-v1 agent=adam agent.target=double
   python -m dqn.train env=farm agent=tabular
   python -m dqn.train run_dir=runs/Pong/fast/seed0 steps=2e6
-  python -m dqn.train -m env=Pong,Breakout seed=0,1,2 launcher=local
+  python -m dqn.train -m env=Pong,Breakout seed=0,1,2 launcher=local   (or serial, or slurm)
 
 Defaults come from the recipe and the kind of environment; add `--cfg job` to print them.
 """

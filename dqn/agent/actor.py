@@ -17,7 +17,6 @@ from dqn.runtime.device import SideQueue, send
 from dqn.runtime.seeds import stream
 
 
-
 @dataclass
 class Actor:
     envs: ResumableEnvs
@@ -32,7 +31,7 @@ class Actor:
     seed: int
 
     def __post_init__(self) -> None:
-        self.steps = 0
+        self.steps, self.spec = 0, self.envs.envs.spec
         self._queue = SideQueue(self.device)
 
     def begin_games(self) -> Array:
@@ -47,8 +46,10 @@ class Actor:
         rows, episodes = [], []
         for _ in range(count):
             with self._queue():
+                self.network.draw_noise(rng)
                 q = self.values(send(self._stack.observations, self.device)).cpu().numpy()
-            actions = self.exploration.choose(q, self.exploration.at(self.steps), rng)
+            level = self.exploration.at(self.steps)
+            actions = self.exploration.choose(q * self.spec.reward_unit, level, rng)
             step = self.envs.step(actions)
             self._stack.push(step.frames, step.ended)
             rows.append(self._for_learning(actions, step))
@@ -59,8 +60,8 @@ class Actor:
     def _for_learning(self, actions: Array, step: Step) -> Row:
         rewards = step.rewards.clip(-1, 1) if self.clip_rewards else step.rewards
         stops = step.terminated | (step.lost_life & self.stop_at_lost_life)
-        unit = self.envs.envs.spec.reward_unit
-        return Row(actions, rewards / unit, stops, step.ended, step.frames, step.final_frames)
+        rewards = rewards / self.spec.reward_unit
+        return Row(actions, rewards, stops, step.ended, step.frames, step.final_frames)
 
     def _keep_score(self, step: Step) -> list[Episode]:
         self._scores += step.rewards

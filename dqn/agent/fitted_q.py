@@ -2,6 +2,7 @@
 
 import logging
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -31,13 +32,17 @@ class FittedQ:
     lanes: Lanes
     held_out: Tensor
     """States from random play, never trained on."""
+    load_replay: Callable[[], None] | None = None
+    """Makes the run offline: this fills the ring, and rounds pass without play."""
     _reported_updates: int = 0
 
     def advance(self, may_stop: MayStop) -> list[Episode]:
         """One turn. The actor and the learner share nothing writable, and both end within it."""
         overlap, owed = self.cadence.overlap, self._updates_owed
         playing = None
-        if overlap or not owed:
+        if self.load_replay and (overlap or not owed):
+            self.actor.steps += self.cadence.round_steps
+        elif overlap or not owed:
             self.actor.network.copy_from(self.fitter.learner.online)
             wait_for(self.actor.device)
             lanes = self.lanes if owed else Lanes()
@@ -54,7 +59,7 @@ class FittedQ:
 
     @property
     def steps(self) -> int:
-        return self.ring.steps
+        return self.actor.steps
 
     @property
     def updates(self) -> int:
@@ -84,7 +89,7 @@ class FittedQ:
     def q_values(self, observations: Array | Tensor) -> Array:
         """In the environment's own reward units."""
         q = self.fitter.finished_network.values(send(observations, self.actor.device))
-        return np.asarray(q.cpu().numpy() * self.actor.envs.envs.spec.reward_unit)
+        return np.asarray(q.cpu().numpy() * self.actor.spec.reward_unit)
 
     def statistics(self) -> dict[str, float]:
         """The loss is the mean since the last call."""
@@ -103,6 +108,8 @@ class FittedQ:
 
     def begin(self) -> None:
         self.ring.begin_games(self.actor.begin_games())
+        if self.load_replay:
+            self.load_replay()
 
     def state(self) -> State:
         return {

@@ -15,6 +15,7 @@ from dqn.basics import MayStop, State
 from dqn.replay.batches import BatchReader
 from dqn.replay.samplers import Sampler
 from dqn.runtime.device import send
+from dqn.runtime.seeds import stream
 
 BLOCK_EXAMPLES = 1024
 """Batches are drawn and sent to the device this many examples at a time."""
@@ -56,10 +57,11 @@ class Fitter:
         steps, weights = self.sampler.draw(drawn_before, count * self.batch_size)
         batches = self.reader.read(steps, weights, drawn_before).split(count)
         rates = np.array([self.rate_at(self.updates + i) for i in range(count)], np.float32)
-        errors = [
-            self.update(rate, *batch).clone()
-            for rate, batch in zip(send(rates, self.reader.device), batches, strict=True)
-        ]
+        rng, errors = stream(self.reader.seed, "layers", self.updates), []
+        for rate, batch in zip(send(rates, self.reader.device), batches, strict=True):
+            self.learner.draw_noise(rng)
+            errors.append(self.update(rate, *batch).clone())
+        self.learner.draw_noise(None)  # evaluation and stored labels use the mean network
         self.sampler.feedback(steps, lambda: torch.cat(errors).cpu().numpy())
         self.updates += count
         return count
@@ -67,7 +69,9 @@ class Fitter:
     @property
     def finished_network(self) -> QNetwork:
         """The newest network that is fit to play: not one that is half way through a regression."""
-        if self.labels and self.renewals[0].span_done == self.renewals[0].period.index(self.updates):
+        if self.labels and self.renewals[0].span_done == self.renewals[0].period.index(
+            self.updates
+        ):
             return self.learner.frozen
         return self.learner.online
 

@@ -14,7 +14,8 @@ from dqn.replay.batches import Batch, BatchReader
 from dqn.runtime.device import send
 from dqn.runtime.lanes import Lanes
 
-BLOCK = 128
+BLOCK_BYTES = 2_000_000
+"""Of observations in one forward pass: enough to be efficient, few enough to stay in cache."""
 
 
 class StoredLabels:
@@ -39,13 +40,15 @@ class StoredLabels:
         leads_on = ring.leads_on(last_steps)
         successors = np.where(leads_on, last_steps + ring.envs - steps[0], 0)
 
+        size = min(max(1, BLOCK_BYTES // ring.observations(steps[:1]).nbytes), 4096)
+
         def evaluate(read: Callable[[Array], Tensor], some: Array) -> Tensor:
             def block_values(block: Array) -> Tensor:
                 may_stop()
                 return values(send(read(block), device))
 
             def part_values(part: Array) -> list[Tensor]:
-                return [block_values(part[i : i + BLOCK]) for i in range(0, len(part), BLOCK)]
+                return [block_values(part[i : i + size]) for i in range(0, len(part), size)]
 
             parts = self._lanes.map(part_values, np.array_split(some, self._shards))
             return torch.cat([block for part in parts for block in part]).cpu()

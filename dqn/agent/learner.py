@@ -4,14 +4,15 @@
 tensor's address. That is what lets CUDA record it as a graph.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from dqn.agent.network import QNetwork
-from dqn.agent.optimizers import Optimizer
+from dqn.agent.optimizers import Optimizer, Rule
 from dqn.agent.targets import Target, pick
 from dqn.replay.batches import Batch
 from dqn.runtime.lanes import Lanes
@@ -23,18 +24,18 @@ class Learner:
         online: QNetwork,
         frozen: QNetwork,
         target: Target,
-        make_optimizer: Callable[[list[Tensor]], Optimizer],
+        rule: Rule,
         max_gradient_norm: float | None = None,
+        target_rate: float | None = None,
         lanes: Lanes = Lanes(),  # noqa: B008
         shards: int = 1,
     ) -> None:
         """`frozen` gives the labels; with no target network it is `online` itself."""
         self.online, self.frozen, self.target = online, frozen, target
-        self._max_gradient_norm, self._lanes, self._shards = max_gradient_norm, lanes, shards
+        self._target_rate, self._lanes, self._shards = target_rate, lanes, shards
         self._parameters = [p for p in online.parameters() if p.requires_grad]
-        self._gradients = [torch.zeros_like(p) for p in self._parameters]
-        self.optimizer = make_optimizer([p.detach() for p in self._parameters])
-        self.loss_sum = self._gradients[0].new_zeros(())
+        self.optimizer = Optimizer(self._parameters, rule, max_gradient_norm, lanes, shards)
+        self.loss_sum = self._parameters[0].new_zeros(())
 
     def update(self, rate: Tensor, *fields: Tensor) -> Tensor:
         """Learn from the batch made of `fields`. Returns the size of each example's error."""
@@ -42,11 +43,10 @@ class Learner:
         differentiate = partial(self._differentiate, batch_size=len(batch.actions))
         shards = self._lanes.map(differentiate, batch.split(self._shards))
         losses, errors, gradients = zip(*shards, strict=True)
-        self._add_up(gradients)
-        if self._max_gradient_norm is not None:
-            norm = torch.nn.utils.get_total_norm(self._gradients)
-            torch._foreach_mul_(self._gradients, (self._max_gradient_norm / norm).clamp(max=1))
-        self.optimizer.step(self._gradients, rate)
+        self.optimizer.step(gradients, rate)
+        self.online.track_norms()
+        if self._target_rate is not None:
+            self.frozen.move_towards(self.online, self._target_rate)
         self.loss_sum += sum(losses)
         return torch.cat(errors)
 
@@ -65,13 +65,9 @@ class Learner:
         gradients = torch.autograd.grad(loss, self._parameters, materialize_grads=True)
         return loss.detach(), errors, gradients
 
-    def _add_up(self, shards: Sequence[Sequence[Tensor]]) -> None:
-        """In a fixed order, into tensors laid out like the parameters, as fused kernels assume."""
-        if len(shards) == 1:
-            torch._foreach_copy_(self._gradients, list(shards[0]))
-            return
-        for total, first, second in zip(self._gradients, *shards, strict=True):
-            torch.add(first, second, out=total)
+    def draw_noise(self, rng: np.random.Generator | None) -> None:
+        self.online.draw_noise(rng)
+        self.frozen.draw_noise(rng)
 
     def refresh_frozen(self) -> None:
         self.frozen.copy_from(self.online)
@@ -81,6 +77,7 @@ class Learner:
         for name, parameter in self.online.named_parameters():
             keep = keep_torso if name.startswith("torso.") else 0.0
             parameter.detach().lerp_(fresh.get_parameter(name).detach().to(parameter), 1 - keep)
+        self.online.track_norms()
         torch._foreach_zero_(self.optimizer.state)
 
     def tensors(self) -> dict[str, Tensor]:

@@ -1,13 +1,15 @@
 """The Q-network: a torso, dense layers, and outputs for each action that a head can read."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from dqn.agent.heads import Head
+from dqn.agent.layers import NoisyLinear, SpectralConv2d
 
 
 class Prediction(NamedTuple):
@@ -29,27 +31,42 @@ class QNetwork(nn.Module):
         norm: bool = False,
         dueling: bool = False,
         allowed: Tensor | None = None,
+        dense: Callable[[int, int], nn.Module] = nn.Linear,
+        embedding: nn.Module | None = None,
     ) -> None:
         super().__init__()
         self.torso, self.head, self.dueling = torso, head, dueling
+        self.embedding = embedding
         self.hidden = nn.Sequential()
         for units in hidden:
-            self.hidden.append(nn.Linear(features, units))
+            self.hidden.append(dense(features, units))
             self.hidden.extend([nn.LayerNorm(units)] * norm)
             self.hidden.append(nn.ReLU(inplace=True))
             features = units
-        self.output = nn.Linear(features, (actions + dueling) * head.width)
+        self.output = dense(features, (actions + dueling) * head.width)
         self.allowed: Tensor | None
         self.register_buffer("allowed", allowed, persistent=False)
+        self._noisy = [layer for layer in self.modules() if isinstance(layer, NoisyLinear)]
+        self._spectral = [layer for layer in self.modules() if isinstance(layer, SpectralConv2d)]
 
     def forward(self, observations: Tensor, noise: Tensor | None = None) -> Tensor:
         """Raw outputs, [B, actions, atoms]."""
-        outputs: Tensor = self.output(self.hidden(self.torso(observations)))
-        outputs = outputs.unflatten(-1, (-1, self.head.width))
+        outputs: Tensor = self.output(self.last_hidden(observations, noise))
+        if self.embedding is None:
+            outputs = outputs.unflatten(1, (-1, self.head.width))
+        else:
+            outputs = outputs.transpose(1, 2)
         if self.dueling:
             value, advantages = outputs[:, :1], outputs[:, 1:]
             return value + advantages - advantages.mean(1, keepdim=True)
         return outputs
+
+    def last_hidden(self, observations: Tensor, noise: Tensor | None = None) -> Tensor:
+        """[B, units]; with a quantile embedding, [B, quantiles, units]."""
+        features = self.torso(observations)
+        if self.embedding is not None:
+            features = self.embedding(features, noise)
+        return self.hidden(features)  # type: ignore[no-any-return]
 
     @torch.no_grad()
     def predict(self, observations: Tensor, noise: Tensor | None = None) -> Prediction:
@@ -62,11 +79,27 @@ class QNetwork(nn.Module):
     def values(self, observations: Tensor) -> Tensor:
         return self.predict(observations).values
 
+    def draw_noise(self, rng: np.random.Generator | None) -> None:
+        """New noise for any noisy layers; None switches it off."""
+        for layer in self._noisy:
+            layer.draw_noise(rng)
+
+    def track_norms(self) -> None:
+        """To be called whenever the weights have changed."""
+        for layer in self._spectral:
+            layer.track_norm()
+
     def copy_from(self, other: "QNetwork") -> None:
         """In place, so that a CUDA graph of this network sees the new weights."""
-        with torch.no_grad():
-            torch._foreach_copy_(self._tensors, other._tensors)
+        torch._foreach_copy_(self._tensors, other._tensors)
+
+    def move_towards(self, other: "QNetwork", share: float) -> None:
+        torch._foreach_lerp_(self._float_tensors, other._float_tensors, share)
 
     @cached_property
     def _tensors(self) -> list[Tensor]:
         return list(self.state_dict().values())
+
+    @cached_property
+    def _float_tensors(self) -> list[Tensor]:
+        return [tensor for tensor in self._tensors if tensor.is_floating_point()]

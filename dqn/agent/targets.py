@@ -38,6 +38,25 @@ def advantage(
     return backup._replace(rewards=batch.rewards + scale * gap.clamp(min=floor))
 
 
+def munchausen(
+    batch: Batch,
+    online: Predict,
+    frozen: Predict,
+    *,
+    temperature: float,
+    scale: float,
+    floor: float,
+) -> Backup:
+    """A soft backup, plus `scale` times the action's own log-probability (Vieillard et al., 2020)."""
+    log_policy = (frozen(batch.observations).values / temperature).log_softmax(1)
+    bonus = scale * (temperature * pick(log_policy, batch.actions)).clamp(min=floor)
+    after = frozen(batch.next_observations)
+    policy = (after.values / temperature).softmax(1)
+    entropy = temperature * torch.special.entr(policy).sum(1)
+    next_atoms = (policy[..., None] * after.atoms).sum(1)
+    return Backup(batch.rewards + bonus + batch.discounts * entropy, batch.discounts, next_atoms)
+
+
 def pick(per_action: Tensor, actions: Tensor) -> Tensor:
     """Each example's entry for its own action: [B, actions, ...] to [B, ...]."""
     index = actions.view(-1, *[1] * (per_action.ndim - 1)).expand_as(per_action[:, :1])

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
+from dqn.agent.layers import SpectralConv2d
+
 
 class Picture(nn.Module):
     """Bytes to floats, with the frames as channels, laid out channels-last."""
@@ -65,3 +67,26 @@ def nature_convolutions(inputs: int, channels: Sequence[int], norm: bool) -> lis
         layers.append(nn.ReLU(inplace=True))
         inputs = outputs
     return layers
+
+
+class Residual(nn.Sequential):
+    def forward(self, input: Tensor) -> Tensor:
+        return input.add(super().forward(input))  # type: ignore[no-untyped-call]
+
+
+def impala_convolutions(
+    inputs: int, channels: Sequence[int], norm: bool, spectral: bool
+) -> list[nn.Module]:
+    """Three pooled, residual stages (Espeholt et al., 2018), then a pool from 11x11 to 6x6."""
+
+    def inner(width: int) -> nn.Module:
+        return SpectralConv2d(width) if spectral else nn.Conv2d(width, width, 3, padding=1)
+
+    layers: list[nn.Module] = []
+    for width in channels:
+        layers += [nn.Conv2d(inputs, width, 3, padding=1), nn.MaxPool2d(3, 2, padding=1)]
+        layers += [nn.GroupNorm(1, width)] * norm
+        layers += [Residual(nn.ReLU(), inner(width), nn.ReLU(), inner(width)) for _ in range(2)]
+        inputs = width
+    # At 11x11 these are the windows of an adaptive pool, whose gradient CUDA does not repeat.
+    return [*layers, nn.ReLU(), nn.MaxPool2d(3, 2, padding=1)]

@@ -18,7 +18,9 @@ def run_command(usage: str, schema: type[AnySection], job: Callable[[AnySection]
 
 
 @contextmanager
-def command_line(usage: str, schema: type[Section], show_defaults: bool = True) -> Iterator[list[str]]:
+def command_line(
+    usage: str, schema: type[Section], show_defaults: bool = True
+) -> Iterator[list[str]]:
     """Answer `--help`, or yield the arguments and turn a user's mistake into an exit status."""
     arguments = sys.argv[1:]
     if {"-h", "--help"} & set(arguments):
@@ -29,7 +31,9 @@ def command_line(usage: str, schema: type[Section], show_defaults: bool = True) 
     except (UserError, OSError) as error:
         sys.exit(f"error: {error}")
     except Stopped as stop:
-        print(f"Stopped by {stop.signal.name} and saved. The same command continues.", file=sys.stderr)
+        print(
+            f"Stopped by {stop.signal.name} and saved. The same command continues.", file=sys.stderr
+        )
         sys.exit(128 + stop.signal)
     except KeyboardInterrupt:
         sys.exit(130)

@@ -3,7 +3,6 @@
 from typing import Any
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import Transformer
 from hydra.errors import HydraException
 
 from dqn.errors import UserError
@@ -15,7 +14,8 @@ def read_choices(schema: type[Section], arguments: list[str], sweep: bool) -> di
     text_keys = {
         key
         for key, field in keys_of(schema)
-        if field.annotation in (str, str | None) or {"kind", "name"} & set(_fields(field.annotation))
+        if field.annotation in (str, str | None)
+        or {"kind", "name"} & set(_fields(field.annotation))
     }
     choices = {}
     for argument in arguments:
@@ -47,7 +47,7 @@ def _parse(key: str, text: str) -> list[Any]:
     try:
         override = OverridesParser.create().parse_override(f"{key}={text}")
         if override.is_sweep_override():
-            return list(override.sweep_iterator(Transformer.encode))
+            return [_parse(key, choice)[0] for choice in override.sweep_string_iterator()]
         return [override.value()]
     except HydraException as error:
         raise UserError(f"Cannot read {key}={text}: {str(error).splitlines()[0]}") from None

@@ -55,7 +55,9 @@ def describe(name: str, env: GymEnv) -> EnvSpec:
     actions, seen = env.action_space, env.observation_space
     if not isinstance(actions, spaces.Discrete):
         kind = "continuous" if isinstance(actions, spaces.Box) else "composite"
-        raise UserError(f"env={name} has {kind} actions, {actions}; Q-learning needs Discrete ones.")
+        raise UserError(
+            f"env={name} has {kind} actions, {actions}; Q-learning needs Discrete ones."
+        )
     names = tuple(str(actions.start + offset) for offset in range(actions.n))
     shape = seen.shape or ()
     if seen.dtype == np.uint8 and len(shape) in (2, 3) and min(shape[:2]) >= SMALLEST_IMAGE:

@@ -17,7 +17,9 @@ def typical_observations(env: Envs, stack_depth: int, seed: int) -> Array:
         return np.repeat(states[:, None], stack_depth, axis=1)
     stack = FrameStack(env.reset({0: derive_seed(seed, "probe")}), stack_depth)
     kept = []
-    for burst in stream(seed, "probe").integers(len(env.spec.action_names), size=(COUNT, STEPS_APART)):
+    for burst in stream(seed, "probe").integers(
+        len(env.spec.action_names), size=(COUNT, STEPS_APART)
+    ):
         for action in burst:
             env.send(np.array([action]))
             step = env.receive()

@@ -14,6 +14,7 @@ from dqn.envs import finite, gym
 from dqn.envs.atari import AtariEnvs
 from dqn.envs.atari_names import Game, find_game, playable_games
 from dqn.envs.interface import Envs, EnvSpec
+from dqn.published.games import game_set
 from dqn.settings.protocol import AtariProtocol
 from dqn.errors import UserError, did_you_mean
 from dqn.mdp.catalog import BUILT_IN, FILE_SUFFIXES, load_mdp, names_mdp
@@ -99,6 +100,8 @@ def find_task(name: str) -> Task:
     ids = {s.name: s.id for s in gymnasium.registry.values() if "ale_py" not in str(s.entry_point)}
     if newest := {short.lower(): full for short, full in ids.items()}.get(name.lower()):
         return find_task(newest)
+    if game_set(name):
+        raise UserError(f"env={name} is a set of games. Sweep over it with -m.")
     hint = did_you_mean(name, [*playable_games(), *ids.values(), *BUILT_IN])
     raise UserError(f"env={name} is no Atari game, Gymnasium id, built-in MDP or MDP file.{hint}")
 

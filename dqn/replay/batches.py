@@ -8,6 +8,7 @@ from torch import Tensor
 
 from dqn.basics import Array
 from dqn.replay.ring import Ring
+from dqn.replay.shifts import shift_randomly
 from dqn.runtime.device import send
 from dqn.runtime.seeds import stream
 
@@ -27,6 +28,8 @@ class Batch(NamedTuple):
     """Uniform numbers, [B, width], for a head that needs chance: an update has no generator."""
 
     def split(self, parts: int) -> list["Batch"]:
+        if parts == 1:
+            return [self]
         return [Batch(*part) for part in zip(*(t.tensor_split(parts) for t in self), strict=True)]
 
 
@@ -37,6 +40,7 @@ class BatchReader(NamedTuple):
     device: torch.device
     seed: int = 0
     noise_width: int = 0
+    shift_pixels: int = 0
     needs_next: bool = True
     """Stored labels have no use for next observations, which are half of a batch's bytes."""
 
@@ -54,4 +58,10 @@ class BatchReader(NamedTuple):
             steps % ring.slots,
             rng.random((count, self.noise_width), np.float32),
         )
-        return Batch(*(send(field, self.device) for field in fields))
+        batch = Batch(*(send(field, self.device) for field in fields))
+        return self._shifted(batch, rng) if self.shift_pixels else batch
+
+    def _shifted(self, batch: Batch, rng: np.random.Generator) -> Batch:
+        names = ["observations", "next_observations"] if self.needs_next else ["observations"]
+        moved = {n: shift_randomly(getattr(batch, n), self.shift_pixels, rng) for n in names}
+        return batch._replace(**moved)

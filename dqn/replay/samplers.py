@@ -1,6 +1,7 @@
 """Which stored steps the next updates learn from."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Protocol
 
 import numpy as np
@@ -43,3 +44,19 @@ class Uniform:
 
     def restore(self, state: State) -> None:
         pass
+
+
+class Shuffled(Uniform):
+    """Epochs: every stored step once, in a random order, before any is drawn again."""
+
+    def _choose(self, drawn_before: int, count: int) -> Array:
+        stored = self._ring.stored
+        epochs, places = np.divmod(np.arange(drawn_before, drawn_before + count), len(stored))
+        orders = [_order(self._seed, e, len(stored)) for e in range(epochs[0], epochs[-1] + 1)]
+        chosen = [order[places[epochs == epochs[0] + i]] for i, order in enumerate(orders)]
+        return np.asarray(stored.start + np.concatenate(chosen))
+
+
+@lru_cache(maxsize=1)
+def _order(seed: int, epoch: int, size: int) -> Array:
+    return stream(seed, "epoch", epoch).permutation(size)

@@ -90,7 +90,10 @@ class Checkpoints:
 
         def load_segment(segment: range) -> None:
             assert self._frames is not None
-            steps, frames = self._in_play_order(segment), _read(self._segment_file(segment))["frames"]
+            steps, frames = (
+                self._in_play_order(segment),
+                _read(self._segment_file(segment))["frames"],
+            )
             if segment.start < state["first"]:  # the ring has since written over its oldest steps
                 steps, frames = steps[steps >= state["first"]], frames[steps >= state["first"]]
             self._frames.write_frames(steps, frames)

@@ -51,12 +51,15 @@ class RunFolder:
         if not self.is_run:
             ours = (".lock", "config.yaml" + PARTIAL)
             if self.path.exists() and any(file.name not in ours for file in self.path.iterdir()):
-                raise UserError(f"{self.path} holds other files and no run. Choose another run_dir.")
+                raise UserError(
+                    f"{self.path} holds other files and no run. Choose another run_dir."
+                )
             return
         stored, asked = self.read_settings().experiment(), settings.experiment()
-        if mdp_file and (copy := self.mdp_copy()):
-            same = copy.read_bytes() == mdp_file.read_bytes()
-            stored["env"] = asked["env"] if same else f"the file saved as {copy.name}"
+        if self.played(settings.env, mdp_file):
+            stored["env"] = asked["env"]
+        elif copy := self.mdp_copy():
+            stored["env"] = f"the file saved as {copy.name}"
         for key in asked | stored:
             if stored.get(key) != asked.get(key):
                 raise UserError(
@@ -64,6 +67,12 @@ class RunFolder:
                     "For a new run choose another run_dir. To continue this one with its own "
                     "settings, give run_dir and no env."
                 )
+
+    def played(self, env: str, mdp_file: Path | None) -> bool:
+        """An MDP file is known by its content, wherever it lies."""
+        if mdp_file and (copy := self.mdp_copy()):
+            return copy.read_bytes() == mdp_file.read_bytes()
+        return self.read_settings().env == env
 
     def write_settings(self, settings: Settings, mdp_file: Path | None = None) -> None:
         values = settings.model_dump(mode="json")

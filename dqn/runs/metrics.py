@@ -55,7 +55,9 @@ class Metrics:
 
     def clip(self, step: int, gif: bytes, height: int, width: int) -> None:
         image = Summary.Image(height=height, width=width, colorspace=3, encoded_image_string=gif)
-        self._write_event(step, summary=Summary(value=[Summary.Value(tag="eval/clip", image=image)]))
+        self._write_event(
+            step, summary=Summary(value=[Summary.Value(tag="eval/clip", image=image)])
+        )
 
     def state(self) -> State:
         for file in (self._lines, self._events):

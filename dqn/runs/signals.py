@@ -7,7 +7,11 @@ from contextlib import contextmanager
 
 from dqn.basics import MayStop
 
-STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGUSR1, signal.SIGUSR2)
+
+def stop_signals() -> list[int]:
+    """Schedulers warn with the two user signals. Under nohup, a closed terminal stops nothing."""
+    hang_up = [] if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN else [signal.SIGHUP]
+    return [signal.SIGTERM, signal.SIGINT, signal.SIGUSR1, signal.SIGUSR2, *hang_up]
 
 
 class Stopped(KeyboardInterrupt):
@@ -28,10 +32,8 @@ def deferred_signals() -> Iterator[MayStop]:
 
     before = {}
     if threading.current_thread() is threading.main_thread():  # only there can handlers be set
-        for number in STOP_SIGNALS:
-            under_nohup = number == signal.SIGHUP and signal.getsignal(number) == signal.SIG_IGN
-            if not under_nohup:
-                before[number] = signal.signal(number, lambda caught, _: received.append(caught))
+        for number in stop_signals():
+            before[number] = signal.signal(number, lambda caught, _: received.append(caught))
     try:
         yield may_stop
     finally:

@@ -39,8 +39,8 @@ def captured_if_faithful(
     name: str,
     step: Step,
     examples: Sequence[Sequence[Tensor]],
-    state: Sequence[Tensor] = (),
-    record: Recorder = record_graph,
+    state: Sequence[Tensor],
+    record: Recorder,
 ) -> Step:
     """The recorded `step` if it does what the plain one does on `examples`, else the plain one.
 

@@ -38,9 +38,10 @@ def describe(device: torch.device) -> str:
     return f"{device} ({torch.cuda.get_device_name(device)})" if device.type == "cuda" else "cpu"
 
 
-def free_memory(device: torch.device) -> int:
-    """Bytes that an accelerator has free; the CPU has none of its own."""
-    return torch.cuda.mem_get_info(device)[0] if device.type == "cuda" else 0
+def own_memory(device: torch.device, share: float) -> float:
+    """Free bytes on an accelerator, up to a share of all that it has. The CPU has none."""
+    free, total = torch.cuda.mem_get_info(device) if device.type == "cuda" else (0, 0)
+    return min(free, share * total)
 
 
 def send(values: Array | torch.Tensor, device: torch.device) -> torch.Tensor:

@@ -51,8 +51,8 @@ class ExplorationSettings(Section):
 
 
 class NetworkSettings(Section):
-    kind: Annotated[str, _one_of_or_code("nature")] = "nature"
-    """The torso for pictures: nature. For any input, your own: file.py:Class."""
+    kind: Annotated[str, _one_of_or_code("nature", "impala")] = "nature"
+    """The torso for pictures: nature or impala. For any input, your own: file.py:Class."""
     channels: tuple[Count, Count, Count] = (32, 64, 64)
     """Of the torso's three stages."""
     hidden: tuple[Count, ...] = (512,)
@@ -61,13 +61,36 @@ class NetworkSettings(Section):
     """A layer norm after each layer."""
     dueling: bool = False
     """Split Q into a value and advantages."""
+    noisy: Annotated[float, Field(ge=0)] = 0.0
+    """If not 0, the dense layers have noisy weights, with this initial sigma."""
+    spectral: bool = False
+    """Spectral normalization of the impala torso's residual layers."""
     centre: bool = False
     """Centre the input on observations from random play."""
 
 
+class HeadSettings(Section):
+    kind: Literal["scalar", "categorical", "quantile", "implicit"] = "scalar"
+    """What is learnt of the return: scalar, categorical (C51), quantile or implicit (IQN)."""
+    atoms: int = Field(51, ge=2, le=1024)
+    """The number of categories or quantiles."""
+    limit: Positive | None = None
+    """Categories span plus or minus this. By default 10 on pictures, else 1 / (1 - gamma)."""
+    kappa: float = Field(1.0, ge=0)
+    """The quantile loss is quadratic within this distance."""
+
+
+class SamplerSettings(Section):
+    kind: Literal["uniform", "shuffled", "prioritized"] = "uniform"
+    """How steps are drawn: uniform, shuffled (in epochs) or prioritized."""
+    exponent: Fraction = 0.5
+    """A priority is the size of the error to this power."""
+    correction: ShareRamp = Field(default_factory=ShareRamp)
+
+
 class OptimizerSettings(Section):
-    kind: Literal["adam", "rmsprop"] = "adam"
-    """adam, or the 2015 paper's centred rmsprop."""
+    kind: Literal["adam", "radam", "rmsprop"] = "adam"
+    """adam, radam, or the 2015 paper's centred rmsprop."""
     rate: Positive = 1e-4
     """The learning rate."""
     final_rate: Annotated[float, Field(ge=0)] | None = None
@@ -83,8 +106,10 @@ class OptimizerSettings(Section):
 
 
 class TargetSettings(Section):
-    kind: Literal["greedy", "double", "advantage"] = "greedy"
-    """The label: greedy, double or advantage."""
+    kind: Literal["greedy", "double", "advantage", "munchausen"] = "greedy"
+    """The label: greedy, double, advantage or munchausen."""
+    temperature: Positive = 0.03
+    """Of munchausen's soft policy."""
     scale: float = Field(0.9, ge=0, lt=1)
     """The weight of the term that widens the gaps between actions."""
     floor: float = Field(-1.0, le=0)
@@ -126,11 +151,19 @@ class AgentSettings(Section):
     batch_size: Count = Field(32, le=65_536)
     """Examples in an update."""
 
+    sampler: SamplerSettings = Field(default_factory=SamplerSettings)
+    shift_pixels: int = Field(0, ge=0, le=16)
+    """Pictures in a batch are moved at random by up to this much."""
+    offline: str | None = None
+    """A run folder whose saved replay is the only data; `steps` then just counts rounds."""
+
     target: TargetSettings = Field(default_factory=TargetSettings)
     n_steps: Count = Field(1, le=1000)
     """Rewards summed before bootstrapping."""
     target_every_steps: CountOrZero = 0
     """The period of the frozen copy that gives labels; 0 means no copy."""
+    target_rate: Annotated[float, Field(gt=0, le=1)] | None = None
+    """If set, the copy instead moves this share of the way after every update."""
     fits_per_round: CountOrZero = 0
     """If not 0: this many times a round, label all the data and regress on the stored labels."""
     trace: Fraction = 0.0
@@ -138,8 +171,9 @@ class AgentSettings(Section):
     reset: ResetSettings = Field(default_factory=ResetSettings)
 
     network: NetworkSettings = Field(default_factory=NetworkSettings)
+    head: HeadSettings = Field(default_factory=HeadSettings)
     loss: Annotated[str, _one_of_or_code("huber", "squared")] = "squared"
-    """huber, squared, or your own: file.py:function."""
+    """For a scalar head: huber, squared, or your own: file.py:function."""
     optimizer: OptimizerSettings = Field(default_factory=OptimizerSettings)
 
     alpha: Annotated[float, Field(gt=0, le=1)] | Literal["visits", "rescaled"] = "rescaled"
@@ -166,11 +200,26 @@ class AgentSettings(Section):
             "agent.fits_per_round sets the label period itself: use agent.target_every_steps=0": (
                 stored and self.target_every_steps > 0
             ),
+            "agent.target_rate moves the labels at each update; agent.fits_per_round stores them": (
+                stored and self.target_rate
+            ),
+            f"agent.head={self.head.kind} has distributions for labels; agent.fits_per_round "
+            "stores numbers": stored and self.head.kind != "scalar",
+            f"agent.head={self.head.kind} has its own loss, and cannot use agent.loss={self.loss}": (
+                self.head.kind != "scalar" and names_code(self.loss)
+            ),
+            "agent.network.spectral needs agent.network=impala": (
+                self.network.spectral and self.network.kind != "impala"
+            ),
+            "agent.offline needs a replay, and a tabular learner has none": (
+                self.offline and self.method != "fitted_q"
+            ),
             "agent.fits_per_round is more than the updates of a round": (
                 self.fits_per_round > self.round_steps / self.steps_per_update
             ),
-            "agent.target=double needs two networks: set agent.target_every_steps, and no "
-            "agent.fits_per_round": (self.target.kind == "double" and not self.target_every_steps),
+            "agent.target=double needs two networks, and agent.fits_per_round labels with one": self.target.kind
+            == "double"
+            and stored,
             "agent.trace needs stored labels: set agent.fits_per_round": (
                 self.trace > 0 and not stored
             ),

@@ -25,14 +25,13 @@ def choices(group: str) -> list[str]:
 
 
 def recipe_layers(agent: str, kind: str) -> Flat:
-    """Defaults, then the recipe; then what each of them says about this kind of environment."""
+    """The defaults, then the recipe; each followed by its section for this kind of environment."""
     is_file = agent.endswith((".yaml", ".yml"))
     path = Path(agent).expanduser() if is_file else _choice_file("agent", agent)
-    files = [read_yaml(CONF / "config.yaml"), read_yaml(path)]
-    general = [{key: file[key] for key in file if key not in KIND_SECTIONS} for file in files]
     flat = {"agent.name": path.stem}
-    for layer in [*general, *(file.get(kind) or {} for file in files)]:
-        flat |= spell_out(layer)
+    for layer in (read_yaml(CONF / "config.yaml"), read_yaml(path)):
+        sections = {name: layer.pop(name, None) or {} for name in KIND_SECTIONS}
+        flat |= spell_out(layer) | spell_out(sections[kind])
     return flat
 
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from dqn.basics import flatten
-from dqn.schema import Count, CountOrZero, DeviceName, Positive, Section, Seed
+from dqn.schema import Count, CountOrZero, DeviceName, Fraction, Positive, Section, Seed
 from dqn.settings.agent import AgentSettings
 from dqn.settings.protocol import AtariProtocol
 
@@ -40,6 +40,8 @@ class Settings(Section):
     """auto (CUDA when there is one), cpu, cuda or cuda:N."""
     threads: Count | None
     """Cores to use; by default all that the process may."""
+    gpu_share: Fraction = 1.0
+    """The share of the GPU's memory to count on. A replay that does not fit stays on the host."""
     inline: bool
     """Act and learn in one thread. The results are the same."""
     run_dir: str | None

@@ -21,14 +21,16 @@ from dqn.envs.probe import typical_observations
 from dqn.envs.resumable import ResumableEnvs
 from dqn.replay import samplers
 from dqn.replay.batches import Batch, BatchReader
+from dqn.replay.prioritized import Prioritized
 from dqn.replay.ring import Ring
-from dqn.runtime.capture import captured_if_faithful
+from dqn.runtime.capture import Recorder, captured_if_faithful, record_graph
 from dqn.runtime.lanes import Lanes, open_lanes
 from dqn.runtime.seeds import derive_seed, stream
 from dqn.settings.agent import AgentSettings
 from dqn.training.build_network import build_network
 from dqn.training.experiment import Experiment
 from dqn.training.machine import Machine
+from dqn.training.offline import load_replay
 
 RISING_SHARE = 0.05
 """Of a fit, for which an annealed learning rate rises."""
@@ -53,7 +55,14 @@ def build_agent(experiment: Experiment, machine: Machine) -> Iterator[FittedQ]:
             probe.spec, agent.envs, agent.replay_capacity, agent.frame_stack, machine.replay_device
         )
         reader = BatchReader(
-            ring, agent.n_steps, agent.gamma, device, seed, needs_next=not agent.fits_per_round
+            ring,
+            agent.n_steps,
+            agent.gamma,
+            device,
+            seed,
+            noise_width=2 * agent.head.atoms if agent.head.kind == "implicit" else 0,
+            shift_pixels=agent.shift_pixels,
+            needs_next=not agent.fits_per_round,
         )
         cadence = Cadence(
             agent.round_steps,
@@ -70,24 +79,28 @@ def build_agent(experiment: Experiment, machine: Machine) -> Iterator[FittedQ]:
             _exploration(agent),
             agent.frame_stack,
             clip_rewards=bool(settings.protocol and settings.protocol.clip_rewards),
-            stop_at_lost_life=agent.life_loss or bool(settings.protocol and settings.protocol.life_loss),
+            stop_at_lost_life=agent.life_loss
+            or bool(settings.protocol and settings.protocol.life_loss),
             device=device,
             seed=seed,
         )
-        built = FittedQ(actor, ring, fitter, cadence, lanes, typical.to(device))
+        offline = (
+            partial(load_replay, agent.offline, ring, machine.cores) if agent.offline else None
+        )
+        built = FittedQ(actor, ring, fitter, cadence, lanes, typical.to(device), offline)
         if device.type == "cuda":
             capture_graphs(built)
         yield built
 
 
-def capture_graphs(agent: FittedQ) -> None:
+def capture_graphs(agent: FittedQ, record: Recorder = record_graph) -> None:
     fitter, actor = agent.fitter, agent.actor
     rate = torch.tensor(1e-3, device=actor.device)
     examples = [(rate * n, *trial_batch(agent, fitter.batch_size, n)) for n in (1, 2)]
     state = list(fitter.learner.tensors().values())
-    fitter.update = captured_if_faithful("update", fitter.update, examples, state)
+    fitter.update = captured_if_faithful("update", fitter.update, examples, state, record)
     stacks = [(trial_batch(agent, agent.ring.envs, n).observations,) for n in (1, 2)]
-    actor.values = captured_if_faithful("actor", actor.values, stacks)
+    actor.values = captured_if_faithful("actor", actor.values, stacks, (), record)
 
 
 def trial_batch(agent: FittedQ, size: int, number: int) -> Batch:
@@ -118,17 +131,24 @@ def _fitter(
     shards: int,
 ) -> Fitter:
     target, labels = _target(agent), None
-    label_steps = Fraction(agent.target_every_steps)
+    label_steps = Fraction(0 if agent.target_rate else agent.target_every_steps)
     if agent.fits_per_round:
         target = labels = StoredLabels(target, agent.trace, reader, lanes, shards)
         label_steps = Fraction(agent.round_steps, agent.fits_per_round)
 
     online = new_network(0).to(reader.device)
-    frozen = copy.deepcopy(online) if label_steps else online
-    kind = {"adam": optimizers.Adam, "rmsprop": optimizers.CentredRMSprop}[agent.optimizer.kind]
-    make_optimizer = partial(kind, eps=agent.optimizer.eps)
+    frozen = copy.deepcopy(online) if label_steps or agent.target_rate else online
+    kind = optimizers.centred_rmsprop if agent.optimizer.kind == "rmsprop" else optimizers.adam
+    rule = partial(kind, eps=agent.optimizer.eps)
     learner = Learner(
-        online, frozen, target, make_optimizer, agent.optimizer.max_gradient_norm, lanes, shards
+        online,
+        frozen,
+        target,
+        rule,
+        agent.optimizer.max_gradient_norm,
+        agent.target_rate,
+        lanes,
+        shards,
     )
 
     renewals = []
@@ -139,9 +159,25 @@ def _fitter(
         period = cadence.every(agent.reset.every_steps or label_steps)
         renewals.append(Renewal(period, lambda span: learner.reset(new_network(span), keep)))
 
-    sampler = samplers.Uniform(reader.ring, reader.seed)
+    sampler = _sampler(agent, reader)
     rate_at = partial(_rate, agent, cadence.every(label_steps))
-    return Fitter(learner, learner.update, sampler, reader, agent.batch_size, rate_at, renewals, labels)
+    return Fitter(
+        learner, learner.update, sampler, reader, agent.batch_size, rate_at, renewals, labels
+    )
+
+
+def _sampler(agent: AgentSettings, reader: BatchReader) -> samplers.Sampler:
+    settings = agent.sampler
+    if settings.kind == "prioritized":
+        return Prioritized(
+            reader.ring,
+            reader.seed,
+            agent.batch_size,
+            settings.exponent,
+            lambda steps: settings.correction.after(steps - agent.warmup_steps),
+        )
+    kind = samplers.Shuffled if settings.kind == "shuffled" else samplers.Uniform
+    return kind(reader.ring, reader.seed)
 
 
 def _target(agent: AgentSettings) -> targets.Target:
@@ -150,6 +186,12 @@ def _target(agent: AgentSettings) -> targets.Target:
         "greedy": targets.greedy,
         "double": targets.double,
         "advantage": partial(targets.advantage, scale=settings.scale, floor=settings.floor),
+        "munchausen": partial(
+            targets.munchausen,
+            temperature=settings.temperature,
+            scale=settings.scale,
+            floor=settings.floor,
+        ),
     }
     return rules[settings.kind]
 
@@ -160,6 +202,8 @@ def _rate(agent: AgentSettings, fits: Period, update: int) -> float:
     if settings.final_rate is not None:
         done = min(update * agent.steps_per_update / settings.decay_steps, 1)
         rate += (settings.final_rate - rate) * done
+    if settings.kind == "radam":
+        rate *= optimizers.rectification(update + 1)
     if settings.anneal_each_fit:
         fit = fits.span(update)
         done = (update - fit.start + 0.5) / len(fit)

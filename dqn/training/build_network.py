@@ -1,10 +1,13 @@
 """From settings to a Q-network."""
 
+from functools import partial
+
 import torch
 from torch import Tensor, nn
 
 from dqn import usercode
-from dqn.agent import heads, torsos
+from dqn.agent import distributional, heads, torsos
+from dqn.agent.layers import NoisyLinear
 from dqn.agent.network import QNetwork
 from dqn.envs.interface import EnvSpec
 from dqn.errors import UserError
@@ -28,6 +31,9 @@ def build_network(agent: AgentSettings, spec: EnvSpec, typical: Tensor, seed: in
                 f"agent.network={settings.kind} should return [batch, features], "
                 f"not {list(features.shape)}."
             )
+        embedding = None
+        if agent.head.kind == "implicit":
+            embedding = distributional.QuantileEmbedding(features.shape[1], agent.head.atoms)
         network = QNetwork(
             torso,
             features.shape[1],
@@ -37,6 +43,8 @@ def build_network(agent: AgentSettings, spec: EnvSpec, typical: Tensor, seed: in
             norm=settings.norm,
             dueling=settings.dueling,
             allowed=None if spec.allowed is None else torch.as_tensor(spec.allowed),
+            dense=partial(NoisyLinear, sigma=settings.noisy) if settings.noisy else nn.Linear,
+            embedding=embedding,
         )
     return network.to(memory_format=torch.channels_last)  # type: ignore[call-overload, no-any-return]
 
@@ -52,10 +60,22 @@ def _torso(settings: NetworkSettings, spec: EnvSpec, typical: Tensor) -> nn.Modu
     if not spec.is_image:
         return torsos.Vector(centre)
     inputs = typical.flatten(1, -3).shape[1]
-    layers = torsos.nature_convolutions(inputs, settings.channels, settings.norm)
+    if settings.kind == "impala":
+        layers = torsos.impala_convolutions(
+            inputs, settings.channels, settings.norm, settings.spectral
+        )
+    else:
+        layers = torsos.nature_convolutions(inputs, settings.channels, settings.norm)
     return nn.Sequential(torsos.Picture(centre), *layers, torsos.FlattenChannelsLast())
 
 
 def _head(agent: AgentSettings) -> heads.Head:
+    head = agent.head
+    if head.kind == "categorical":
+        return distributional.CategoricalHead(
+            head.atoms, head.limit or 1 / max(1 - agent.gamma, 0.01)
+        )
+    if head.kind != "scalar":
+        return distributional.QuantileHead(head.atoms if head.kind == "quantile" else 1, head.kappa)
     built_in = {"huber": heads.huber, "squared": heads.squared}
     return heads.ScalarHead(built_in.get(agent.loss) or usercode.load(agent.loss))

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from dqn.analysis.clips import short_gif
-from dqn.analysis.play import play_games, summarize
+from dqn.evaluation.screens import Camera
+from dqn.evaluation.play import play_games, summarize
 from dqn.basics import Array, MayStop
 from dqn.envs.tasks import AtariTask, FiniteTask
 from dqn.mdp.model import MDP, named_q
@@ -51,11 +51,16 @@ class Examiner:
         settings, task = self._experiment.settings, self._experiment.task
         seed = derive_seed(settings.seed, "evaluation", agent.steps)
         games = play_games(
-            agent.q_values, task, settings, settings.eval.episodes, seed, cores=self._cores,
+            agent.q_values,
+            task,
+            settings,
+            settings.eval.episodes,
+            seed,
+            cores=self._cores,
             may_stop=may_stop,
         )
         if isinstance(task, AtariTask):
-            metrics.clip(agent.steps, *short_gif(task, settings, games[0]))
+            metrics.clip(agent.steps, *Camera(task, settings).short_gif(games[0]))
         found = summarize(settings.env, games)
         return {"score": found["mean"]} | {
             key: found[key] for key in ("human_normalized", "truncated", "scores")

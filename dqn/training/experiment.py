@@ -7,10 +7,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from omegaconf import OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
 from dqn.basics import flatten
 from dqn.envs.tasks import AtariTask, FiniteTask, Task, find_task
 from dqn.errors import UserError
 from dqn.runs.folder import RunFolder
+from dqn.settings.agent import AgentSettings
 from dqn.settings.layers import (
     DEFAULT_AGENT,
     DEFAULT_PROTOCOL,
@@ -21,6 +25,7 @@ from dqn.settings.layers import (
     spell_out,
 )
 from dqn.settings.run import Settings
+from dqn.training.offline import replay_settings
 from dqn.usercode import names_code
 
 LONGEST_NAME = 100
@@ -43,17 +48,24 @@ def plan_experiment(overrides: Mapping[str, Any], root: str | Path = "runs") -> 
     defaults = recipe_layers(agent, task.kind) | _protocol(task, given) | {"env": task.name}
     if isinstance(task, FiniteTask):
         defaults.setdefault("agent.gamma", task.mdp.gamma)
+        for key in ("agent.exploration.temperature.start", "agent.exploration.temperature.end"):
+            defaults[key] = float(defaults[key]) * task.spec.reward_unit
+    if source := given.get("agent.offline"):
+        defaults |= replay_settings(source, task, given)
     settings = settle(defaults | given)
-    if settings.agent.method != "fitted_q" and not isinstance(task, FiniteTask):
-        raise UserError(f"agent={agent} needs a finite MDP, such as env=farm; {task.name} is none.")
+    _check_suits(settings.agent, task)
     if settings.run_dir is None:
         name = _variant_name(settings, settle(defaults), from_file=agent != settings.agent.name)
         path = Path(root, _task_name(task), name, f"seed{settings.seed}")
         settings = settings.model_copy(update={"run_dir": str(path)})
+    elif "${" in settings.run_dir:
+        settings = settings.model_copy(update={"run_dir": _interpolated_run_dir(settings)})
     return _experiment(settings, task)
 
 
-def open_experiment(path: str | Path, trust: bool = False, changes: Flat | None = None) -> Experiment:
+def open_experiment(
+    path: str | Path, trust: bool = False, changes: Flat | None = None
+) -> Experiment:
     """The experiment that a folder holds. Code that it names is imported only on `trust`."""
     folder = RunFolder(Path(path).expanduser())
     stored = flatten(folder.read_settings().model_dump(exclude_none=False))
@@ -72,7 +84,7 @@ def _continuation(given: Flat) -> Experiment:
     """With `run_dir` alone, the folder says what the experiment is."""
     if not given.get("run_dir") or {"agent", "protocol"} & set(given):
         raise UserError("env is required, as in: python -m dqn.train env=SpaceInvaders")
-    machine = {"device": "auto", "threads": None}
+    machine = {"device": "auto", "threads": None, "gpu_share": 1.0}
     return open_experiment(given["run_dir"], changes=machine | given)
 
 
@@ -80,6 +92,16 @@ def _experiment(settings: Settings, task: Task) -> Experiment:
     if isinstance(task, FiniteTask):
         task = replace(task, mdp=task.mdp.with_gamma(settings.agent.gamma))
     return Experiment(settings, task, RunFolder(Path(str(settings.run_dir)).expanduser()))
+
+
+def _check_suits(agent: AgentSettings, task: Task) -> None:
+    if agent.method != "fitted_q" and task.kind != "finite":
+        raise UserError(
+            f"agent={agent.name} needs a finite MDP, such as farm; {task.name} is none."
+        )
+    if task.kind != "pixels" and (agent.shift_pixels or agent.network.kind == "impala"):
+        key = "agent.shift_pixels" if agent.shift_pixels else "agent.network=impala"
+        raise UserError(f"{key} needs pictures, and {task.name} shows none.")
 
 
 def _protocol(task: Task, given: Flat) -> Flat:
@@ -97,6 +119,13 @@ def _protocol(task: Task, given: Flat) -> Flat:
             f"otherwise. Write env={task.name} to leave the choice to protocol."
         )
     return layer
+
+
+def _interpolated_run_dir(settings: Settings) -> str:
+    try:
+        return str(OmegaConf.create(settings.model_dump(mode="json")).run_dir)
+    except OmegaConfBaseException as error:
+        raise UserError(f"run_dir={settings.run_dir}: {str(error).splitlines()[0]}") from None
 
 
 def _task_name(task: Task) -> str:
@@ -119,4 +148,8 @@ def _variant_name(settings: Settings, defaults: Settings, from_file: bool) -> st
 def _folder_name(text: str, content: bytes = b"") -> str:
     """A checksum is added wherever the readable name alone could be shared by two experiments."""
     name = re.sub(r"[^\w+=.-]+", "_", text).strip("._")[:LONGEST_NAME]
-    return name if name == text and not content else f"{name}-{zlib.crc32(text.encode() + content):08x}"
+    return (
+        name
+        if name == text and not content
+        else f"{name}-{zlib.crc32(text.encode() + content):08x}"
+    )

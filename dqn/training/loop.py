@@ -53,7 +53,9 @@ class Loop:
         with deferred_signals() as may_stop, closing(self._metrics), closing(progress):
             try:
                 self._attend(may_stop)
-                while self._seconds < limit and (agent.steps < settings.steps or not agent.between_rounds):
+                while self._seconds < limit and (
+                    agent.steps < settings.steps or not agent.between_rounds
+                ):
                     episodes = agent.advance(may_stop)
                     self._metrics.episodes(episodes, self._seconds)
                     self._recent.extend(episode.score for episode in episodes[-RECENT_GAMES:])

@@ -6,7 +6,7 @@ import torch
 
 from dqn.envs.tasks import AtariTask
 from dqn.replay.ring import Ring
-from dqn.runtime.device import CPU, choose_device, free_memory
+from dqn.runtime.device import CPU, choose_device, own_memory
 from dqn.runtime.limits import require_memory, usable_cores, usable_memory
 from dqn.training.experiment import Experiment
 
@@ -15,6 +15,8 @@ WORKING_BYTES = 900_000_000
 SHARE_OF_GPU = 0.7
 """Of a GPU's free memory, that the replay may take."""
 SMALLEST_SHARD = 8
+RESEED_AFTER_STEPS = {"cpu": 1500, "cuda": 25_000}
+"""Reseeding ALE stalls play for 0.1 s; doing it rarely makes a resumed run replay more steps."""
 
 
 @dataclass(frozen=True)
@@ -31,13 +33,19 @@ class Machine:
     reseed_after_steps: int
 
 
-def fit_to_machine(experiment: Experiment, gpu_neighbours: int = 1) -> Machine:
-    """`gpu_neighbours` is the number of jobs that share the GPU."""
+def replay_bytes(experiment: Experiment) -> int:
+    agent = experiment.settings.agent
+    return Ring.bytes_needed(
+        experiment.task.spec, agent.envs, agent.replay_capacity, agent.frame_stack
+    )
+
+
+def fit_to_machine(experiment: Experiment) -> Machine:
     settings, task, agent = experiment.settings, experiment.task, experiment.settings.agent
     device = choose_device(settings.device)
-    replay_bytes = Ring.bytes_needed(task.spec, agent.envs, agent.replay_capacity, agent.frame_stack)
-    on_gpu = replay_bytes <= SHARE_OF_GPU * free_memory(device) / gpu_neighbours
-    host_bytes = WORKING_BYTES + (0 if on_gpu else replay_bytes)
+    replay = replay_bytes(experiment)
+    on_gpu = replay <= SHARE_OF_GPU * own_memory(device, settings.gpu_share)
+    host_bytes = WORKING_BYTES + (0 if on_gpu else replay)
     require_memory(host_bytes, usable_memory(), agent.replay_capacity)
 
     cores = settings.threads or usable_cores()
@@ -49,18 +57,11 @@ def fit_to_machine(experiment: Experiment, gpu_neighbours: int = 1) -> Machine:
     return Machine(
         device=device,
         replay_device=device if on_gpu else CPU,
-        replay_bytes=replay_bytes,
+        replay_bytes=replay,
         host_bytes=host_bytes,
         cores=cores,
         shards=shards,
         lanes=shards if threaded else 0,
         kernel_threads=max(1, (cores - 1) // 2) if split else 1,
-        reseed_after_steps=_reseed_after_steps(experiment, device),
+        reseed_after_steps=RESEED_AFTER_STEPS[device.type] if isinstance(task, AtariTask) else 0,
     )
-
-
-def _reseed_after_steps(experiment: Experiment, device: torch.device) -> int:
-    """Reseeding ALE stalls play for 0.1 s; doing it rarely makes resuming replay more steps."""
-    if not isinstance(experiment.task, AtariTask):
-        return 0
-    return 1500 if device == CPU else 25_000

@@ -20,7 +20,8 @@ def announce(experiment: Experiment, machine: dict[str, str], steps_done: int) -
         "recipe": settings.agent.name,
         **({"protocol": settings.protocol.name} if settings.protocol else {}),
         **machine,
-        "run folder": f"{folder}" + (f" (continuing from step {steps_done:,})" if steps_done else ""),
+        "run folder": f"{folder}"
+        + (f" (continuing from step {steps_done:,})" if steps_done else ""),
         "curves": f"tensorboard --logdir {shlex.quote('runs' if in_runs else str(folder))}",
     }
     print("\n".join(f"{name:<11} {value}" for name, value in lines.items()), flush=True)
@@ -45,7 +46,9 @@ class Progress:
 
     def show(self, steps: int, score: float | None, last: bool = False) -> None:
         now = time.monotonic()
-        if self._quiet or not (last or now - self._shown > (0.25 if self._bar else PLAIN_LINE_SECONDS)):
+        if self._quiet or not (
+            last or now - self._shown > (0.25 if self._bar else PLAIN_LINE_SECONDS)
+        ):
             return
         self._shown, elapsed = now, now - self._started
         rate = (steps - self._first_step) / elapsed

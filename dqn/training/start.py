@@ -28,7 +28,7 @@ class Built(NamedTuple):
     memory: str
 
 
-def train(experiment: Experiment, gpu_neighbours: int = 1) -> dict[str, Any]:
+def train(experiment: Experiment) -> dict[str, Any]:
     """Train until a budget ends, and return the summary. A finished run is left as it is."""
     settings, folder = experiment.settings, experiment.folder
     say = (lambda _: None) if settings.log.quiet else print
@@ -39,7 +39,7 @@ def train(experiment: Experiment, gpu_neighbours: int = 1) -> dict[str, Any]:
     cores = settings.threads or usable_cores()
     mdp_file = _mdp_file(experiment)
     examiner = Examiner(experiment, cores)
-    with _build(experiment, gpu_neighbours) as built, folder.claim(settings, mdp_file):
+    with _build(experiment) as built, folder.claim(settings, mdp_file):
         agent, checkpoints = built.agent, Checkpoints(folder.path, built.frames, cores)
         saved = checkpoints.load() if checkpoints.exist or folder.read_summary() else {}
         if saved:
@@ -72,7 +72,8 @@ def is_finished(experiment: Experiment) -> bool:
     folder.check_fits(settings, _mdp_file(experiment))
     summary = folder.read_summary()
     return summary.get("status") == "finished" and bool(
-        summary["steps"] >= settings.steps or summary["seconds"] >= 60 * (settings.minutes or math.inf)
+        summary["steps"] >= settings.steps
+        or summary["seconds"] >= 60 * (settings.minutes or math.inf)
     )
 
 
@@ -81,7 +82,7 @@ def _mdp_file(experiment: Experiment) -> Path | None:
 
 
 @contextmanager
-def _build(experiment: Experiment, gpu_neighbours: int) -> Iterator[Built]:
+def _build(experiment: Experiment) -> Iterator[Built]:
     """PyTorch takes seconds to import, so only a deep agent does that."""
     if experiment.settings.agent.method != "fitted_q":
         from dqn.training.build_tabular import build_tabular
@@ -92,7 +93,7 @@ def _build(experiment: Experiment, gpu_neighbours: int) -> Iterator[Built]:
     from dqn.training.build import build_agent
     from dqn.training.machine import fit_to_machine
 
-    machine = fit_to_machine(experiment, gpu_neighbours)
+    machine = fit_to_machine(experiment)
     memory = (
         f"{machine.host_bytes / 1e9:.1f} GB on the host; "
         f"the replay takes {machine.replay_bytes / 1e9:.1f} GB on {machine.replay_device}"

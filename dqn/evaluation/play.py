@@ -1,6 +1,7 @@
 """Play whole games with a fixed policy, and sum up their scores."""
 
 import math
+import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -41,6 +42,7 @@ def play_games(
     count: int,
     seed: int,
     epsilon: float | None = None,
+    max_steps: int | None = None,
     cores: int = 1,
     may_stop: MayStop = lambda: None,
 ) -> list[Game]:
@@ -49,6 +51,8 @@ def play_games(
     if epsilon is None:
         epsilon = protocol.eval_epsilon if protocol else 0.0
     limit = math.ceil(protocol.eval_limit_frames / FRAMES_PER_STEP) if protocol else LIMIT_STEPS
+    limit = min(limit, max_steps or limit)
+    abandoned = threading.Event()
     games = [Game(derive_seed(seed, "game", number)) for number in range(count)]
 
     def play_group(group: list[Game]) -> None:
@@ -59,12 +63,15 @@ def play_games(
             q = q_values(np.concatenate([seat.stack.observations for seat in seats]))
             for seat, action in zip(seats, epsilon_greedy(q, epsilon, rng)[:, None], strict=True):
                 seat.send(action)
-            if not (seats := [seat for seat in seats if seat.plays_on()]):
+            if not (seats := [seat for seat in seats if seat.plays_on()]) or abandoned.is_set():
                 break
 
     groups = math.ceil(count / GROUP)
     with ThreadPoolExecutor(cores) as pool:
-        list(pool.map(play_group, [games[first::groups] for first in range(groups)]))
+        try:
+            list(pool.map(play_group, [games[first::groups] for first in range(groups)]))
+        finally:
+            abandoned.set()  # so that Ctrl-C need not wait for the games in play
     return games
 
 

@@ -1,0 +1,1 @@
+"""Timings. They are run by scripts/benchmark, never by the tests."""

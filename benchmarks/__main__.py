@@ -1,0 +1,14 @@
+"""scripts/benchmark [NAME [OPTIONS]]: run one benchmark, or all the quick ones."""
+
+import importlib
+import sys
+
+QUICK = ("speed", "recipes", "memory", "saving", "commands", "tabular", "planning", "report")
+SLOW = ("learning", "gpu")
+
+name, *options = sys.argv[1:] or [""]
+if name and name not in QUICK + SLOW:
+    sys.exit(f"{__doc__}\nNames: {', '.join(QUICK + SLOW)}")
+for chosen in [name] if name else QUICK:
+    print(f"## {chosen}\n", flush=True)
+    importlib.import_module(f"benchmarks.{chosen}").main(options)

@@ -1,0 +1,46 @@
+"""Timing through the commands that users type."""
+
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+
+def run_module(module: str, *arguments: object, check: bool = True) -> tuple[float, str]:
+    """The wall seconds that `python -m module ...` takes, and what it prints."""
+    started = time.perf_counter()
+    command = [sys.executable, "-m", module, *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    if check and done.returncode:
+        raise RuntimeError(f"{' '.join(command[1:])} failed:\n{done.stderr[-2000:]}")
+    return time.perf_counter() - started, done.stdout
+
+
+def metric_lines(run: Path, kind: str) -> list[dict[str, Any]]:
+    lines = map(json.loads, (run / "metrics.jsonl").read_text().splitlines())
+    return [line for line in lines if line["kind"] == kind]
+
+
+def training_rate(seconds: float, *overrides: str) -> float:
+    """Steps a second of `dqn.train`, from its own log, once updates are under way."""
+    with tempfile.TemporaryDirectory() as run:
+        fixed = ["agent.warmup_steps=512", "eval.every_steps=0", "log.every_steps=128"]
+        run_module("dqn.train", *fixed, f"minutes={seconds / 60}", f"run_dir={run}", *overrides)
+        return logged_rate(Path(run))
+
+
+def logged_rate(run: Path) -> float:
+    # The last line follows the final save, which is no part of the steady rate.
+    first, *_, last, _ = [line for line in metric_lines(run, "train") if line["updates"]]
+    return (last["step"] - first["step"]) / (last["seconds"] - first["seconds"])
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    print(f"| {' | '.join(header)} |\n|{'---|' * len(header)}", flush=True)
+    for row in rows:
+        print(f"| {' | '.join(map(str, row))} |", flush=True)
+    print()

@@ -1,0 +1,39 @@
+"""Steps a second beside Stable-Baselines3: the 2015 network, batch 32, an update per 4 steps."""
+
+import argparse
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from benchmarks.common import print_table, run_module, training_rate
+
+
+class Race(NamedTuple):
+    game: str
+    peer: float
+    adam: float
+    nature: float
+
+
+def race(game: str, seconds: float, device: str) -> Race:
+    """The peer gets the better of 1 and 8 environments. Runs alternate, so drift favours neither."""
+    ours = (f"env={game}", f"device={device}")
+    peer, own = [], []
+    for envs, agent in ((1, "adam"), (8, "nature")):
+        peer.append(float(run_module("benchmarks.peer", game, seconds, envs, device)[1]))
+        own.append(training_rate(seconds, *ours, f"agent={agent}"))
+    return Race(game, max(peer), *own)
+
+
+def main(argv: list[str]) -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--games", nargs="+", default=["SpaceInvaders", "Pong", "Seaquest"])
+    parser.add_argument("--seconds", type=float, default=15)
+    parser.add_argument("--device", default="cpu")
+    options = parser.parse_args(argv)
+
+    def rows() -> Iterator[list[str]]:
+        for game in options.games:
+            _, peer, *own = race(game, options.seconds, options.device)
+            yield [game, f"{peer:.0f}", *(f"{rate:.0f} ({rate / peer:.2f}x)" for rate in own)]
+
+    print_table(["Steps a second", "Stable-Baselines3", "`adam`", "`nature`"], rows())

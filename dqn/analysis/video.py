@@ -1,0 +1,30 @@
+"""Screens to an MP4 file."""
+
+import io
+from collections.abc import Iterable
+from pathlib import Path
+
+import av
+
+from dqn.basics import Array
+from dqn.runs.files import write_atomically
+
+SMALL_SCREEN = 320
+
+
+def write_video(path: Path, screens: Iterable[Array], per_second: int) -> None:
+    content = io.BytesIO()
+    with av.open(content, "w", format="mp4") as container:
+        stream = container.add_stream(
+            "h264", rate=round(per_second), options={"preset": "veryfast"}
+        )
+        for number, screen in enumerate(screens):
+            # The format halves the colour's resolution, which would smear one-pixel sprites.
+            if max(screen.shape) <= SMALL_SCREEN:
+                screen = screen.repeat(2, axis=0).repeat(2, axis=1)
+            if number == 0:
+                stream.height, stream.width = (side + side % 2 for side in screen.shape[:2])
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(screen, format="rgb24")))
+        container.mux(stream.encode())
+    path.parent.mkdir(parents=True, exist_ok=True)
+    write_atomically(path, content.getvalue())

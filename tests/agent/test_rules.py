@@ -1,0 +1,152 @@
+"""The maths of one update, against hand calculations and PyTorch's own optimizers."""
+
+import math
+
+import numpy as np
+import pytest
+import torch
+from torch import tensor
+
+from dqn.agent import exploration, optimizers, targets
+from dqn.agent.distributional import CategoricalHead, QuantileHead
+from dqn.agent.heads import Backup
+from dqn.agent.layers import NoisyLinear, SpectralConv2d
+from dqn.agent.network import Prediction
+from dqn.replay.batches import Batch
+from dqn.runtime.lanes import Lanes
+from dqn.training.build import trial_batch
+from tests.support.runs import built, own, tiny
+
+NO_NOISE = torch.empty(1, 0)
+
+
+def says(*q):
+    return lambda _: Prediction(tensor([q]), tensor([q])[..., None])
+
+
+def label(target, online, frozen, action=0):
+    batch = Batch(None, tensor([action]), tensor([0.0]), tensor([0.9]), *[None] * 4)
+    backup = target(batch, online, frozen)
+    return (backup.rewards + backup.discounts * backup.next_atoms[:, 0]).item()
+
+
+@pytest.mark.parametrize(("override", "expected"), [({}, 4.5), ({"agent.target": "double"}, 2.7)])
+def test_l11_plain_and_double_labels(override, expected):
+    with built({"env": "farm", "agent": "adam"} | override) as agent:
+        target = agent.fitter.learner.target
+    assert label(target, says(1.0, 2.0), says(5.0, 3.0)) == pytest.approx(expected)
+
+
+def test_munchausen_and_advantage_labels():
+    frozen = says(0.0, math.log(3), -math.inf)  # the soft policy is 1/4, 3/4, 0
+    masked = lambda x: frozen(x)._replace(atoms=frozen(x).atoms.nan_to_num(neginf=7))  # noqa: E731
+
+    def soft(floor):
+        return lambda *given: targets.munchausen(*given, temperature=1, scale=0.5, floor=floor)
+
+    assert label(soft(-9), None, masked) == pytest.approx(0.5 * math.log(1 / 4) + 0.9 * math.log(4))
+    assert label(soft(-1), None, masked) == pytest.approx(-0.5 + 0.9 * math.log(4))
+    hard = lambda *given: targets.advantage(*given, scale=0.5, floor=-9)  # noqa: E731
+    assert label(hard, None, says(5.0, 3.0), action=1) == pytest.approx(-1 + 4.5)
+
+
+def descend(rule, gradients, rates, max_norm=None, parts=1):
+    weight = torch.ones_like(gradients[0])
+    optimizer = optimizers.Optimizer([weight], rule, max_norm, Lanes(), parts)
+    for gradient, rate in zip(gradients, rates, strict=True):
+        optimizer.step([[gradient / parts]] * parts, tensor(rate))
+    return weight
+
+
+def test_l10_nature_steps_as_the_paper_does():
+    with built({"env": "Pong", "agent": "nature", "agent.envs": 1}) as agent:
+        rule, rate = agent.fitter.learner.optimizer.rule, agent.fitter.rate_at(0)
+    summed = [0.5, -0.2, 0.1]  # the paper sums over its batch of 32
+    moved = mean = square = 0.0
+    for gradient in summed:
+        mean, square = 0.95 * mean + 0.05 * gradient, 0.95 * square + 0.05 * gradient**2
+        moved -= 0.00025 * gradient / math.sqrt(square - mean**2 + 0.01)
+    weight = descend(rule, [tensor([g / 32], dtype=torch.float64) for g in summed], [rate] * 3)
+    assert weight.item() - 1 == pytest.approx(moved, rel=1e-6)
+
+
+@pytest.mark.parametrize("parts", [1, 2])
+@pytest.mark.parametrize("reference", [torch.optim.Adam, torch.optim.RAdam])
+def test_adam_and_radam_with_clipping_equal_pytorchs(reference, parts):
+    gradients = list(torch.randn(60, 5, generator=torch.Generator().manual_seed(0)))
+    weight = torch.ones(5, requires_grad=True)
+    theirs, rates = reference([weight], 0.01), []
+    for update, gradient in enumerate(gradients, start=1):
+        factor = optimizers.rectification(update) if reference is torch.optim.RAdam else 1.0
+        theirs.param_groups[0]["lr"] = 0.01 * (factor > 0)  # we leave out RAdam's first steps
+        weight.grad = gradient.clone()
+        torch.nn.utils.clip_grad_norm_([weight], 2.0)
+        theirs.step()
+        rates.append(0.01 * factor)
+    rule = lambda *given: optimizers.adam(*given, eps=1e-8)  # noqa: E731
+    torch.testing.assert_close(descend(rule, gradients, rates, 2.0, parts), weight.detach())
+
+
+@pytest.mark.parametrize("agent_name", ["adam", "btr"])
+def test_an_update_equals_a_textbook_one(agent_name):
+    """Split in two and run in lanes, against one backward pass and torch.optim."""
+    with built(tiny(own("Endless"), agent_name, **{"agent.optimizer.eps": 1e-3})) as agent:
+        learner, batch = agent.fitter.learner, trial_batch(agent, 16, 1)
+        plain = agent.actor.network
+        own_noise, label_noise = batch.noise.tensor_split(2, dim=1)
+        backup = learner.target(batch, None, lambda x: learner.frozen.predict(x, label_noise))
+        taken = plain(batch.observations, own_noise)[torch.arange(16), batch.actions]
+        (plain.head.loss(taken, backup, own_noise)[0] * batch.weights).mean().backward()
+        torch.optim.Adam(plain.parameters(), 0.01, eps=1e-3).step()
+        learner.update(tensor(0.01), *batch)
+    for ours, theirs in zip(learner.online.parameters(), plain.parameters(), strict=True):
+        torch.testing.assert_close(ours, theirs)
+
+
+def test_categorical_projection_by_hand():
+    backup = Backup(tensor([0.5, 5.0]), tensor([0.5, 0.0]), tensor([[0.2, 0.3, 0.5]] * 2))
+    # The atoms -1, 0, 1 move to 0, 0.5, 1; and all to 5, which is beyond the support.
+    expected = tensor([[0, 0.35, 0.65], [0, 0, 1.0]])
+    torch.testing.assert_close(CategoricalHead(3, 1.0).project(backup), expected)
+
+
+def test_quantile_loss_by_hand():
+    backup = Backup(tensor([0.0]), tensor([1.0]), tensor([[0.5, 3.0]]))
+    losses, _ = QuantileHead(2, kappa=1.0).loss(tensor([[0.0, 1.0]]), backup, NO_NOISE)
+    at_a_quarter = (0.25 * 0.125 + 0.25 * 2.5) / 2
+    at_three_quarters = (0.25 * 0.125 + 0.75 * 1.5) / 2
+    assert losses.item() == pytest.approx(at_a_quarter + at_three_quarters)
+
+
+def test_noisy_layer_is_a_linear_layer_with_noisy_weights():
+    layer, inputs = NoisyLinear(3, 2, sigma=0.5), torch.rand(4, 3)
+    layer.draw_noise(np.random.default_rng(0))
+    noise_in, noise_out = layer.noise[:3], layer.noise[3:]
+    weight = layer.weight + layer.weight_spread * noise_out.outer(noise_in)
+    bias = layer.bias + layer.bias_spread * noise_out
+    torch.testing.assert_close(layer(inputs), inputs @ weight.T + bias)
+    assert noise_in.abs().min() > 0
+    layer.draw_noise(None)
+    torch.testing.assert_close(layer(inputs), inputs @ layer.weight.T + layer.bias)
+
+
+def test_spectral_layer_divides_by_the_largest_singular_value():
+    layer, inputs = SpectralConv2d(4), torch.rand(1, 4, 5, 5)
+    for _ in range(2000):
+        layer.track_norm()
+    weight = layer.weight / torch.linalg.svdvals(layer.weight.flatten(1))[0]
+    expected = torch.conv2d(inputs, weight, layer.bias, padding=1)
+    torch.testing.assert_close(layer(inputs), expected, rtol=1e-3, atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("choose", "q", "level", "chances"),
+    [
+        (exploration.epsilon_greedy, [1, 2, -np.inf, 0], 0.3, [0.1, 0.8, 0, 0.1]),
+        (exploration.epsilon_greedy, [0, 0, -1, 0], 0.0, [1 / 3, 1 / 3, 0, 1 / 3]),
+        (exploration.boltzmann, [1e4, 1e4 + 2 * np.log(3), -np.inf, 0], 2.0, [0.25, 0.75, 0, 0]),
+    ],
+)
+def test_exploration_frequencies(choose, q, level, chances):
+    actions = choose(np.tile(np.array(q, float), (20_000, 1)), level, np.random.default_rng(0))
+    assert np.bincount(actions, minlength=4) / 20_000 == pytest.approx(chances, abs=0.015)

@@ -1,0 +1,97 @@
+"""What a CUDA graph needs, checked with no GPU."""
+
+import pytest
+import torch
+from torch._subclasses.fake_tensor import FakeTensorMode
+
+from dqn.runtime.capture import captured_if_faithful
+from dqn.training import build
+from tests.support.runs import DEEP, ROOT, advance, built, own, tiny
+
+META = torch.device("meta")
+
+
+def run_on_fake_device(overrides, monkeypatch, meddle=lambda errors: None):
+    """Fake tensors have no values, so a host sync or a dynamic shape raises. So does a CPU tensor."""
+    kept = []
+    monkeypatch.setattr(build, "_fitter", lambda *a, real=build._fitter: kept.extend(a) or real(*a))
+    with built(overrides | {"inline": True}) as agent:
+        real_batch = build.trial_batch(agent, 16, 1)
+    settings, new_network, reader, cadence, lanes, _ = kept[:6]
+    fitter = build._fitter(settings, new_network, reader._replace(device=META), cadence, lanes, 1)
+    addresses = [id(t.untyped_storage()) for t in fitter.learner.tensors().values()]
+    with FakeTensorMode(allow_non_fake_inputs=True):
+        batch = [torch.empty(t.shape, dtype=t.dtype, device=META) for t in real_batch]
+        errors = fitter.update(torch.empty((), device=META), *batch)
+        values = fitter.learner.online.values(batch[0])
+        meddle(errors)
+    assert (errors.shape, errors.device, values.device) == ((16,), META, META)
+    assert addresses == [id(t.untyped_storage()) for t in fitter.learner.tensors().values()]
+
+
+@pytest.mark.parametrize("env", [own("Endless"), "CartPole-v1", "grid2x3"], ids=["pixels", "vector", "finite"])
+@pytest.mark.parametrize("agent", DEEP)
+def test_no_host_sync_dynamic_shape_or_stray_cpu_tensor(monkeypatch, agent, env):
+    run_on_fake_device(tiny(env, agent), monkeypatch)
+
+
+def test_the_same_for_parts_that_no_recipe_uses(monkeypatch):
+    parts = {"agent.head": "quantile", "agent.target_rate": 0.1, "agent.target": "advantage"}
+    run_on_fake_device(tiny("CartPole-v1", "adam", **parts), monkeypatch)
+
+
+@pytest.mark.parametrize(
+    "meddle",
+    [lambda e: e.sum().item(), lambda e: e[e > 0], lambda e: e + torch.ones(16)],
+    ids=["sync", "dynamic shape", "stray tensor"],
+)
+def test_that_check_can_fail(monkeypatch, meddle):
+    with pytest.raises(RuntimeError):
+        run_on_fake_device(tiny("CartPole-v1", "adam"), monkeypatch, meddle)
+
+
+def faithful(step, example):
+    step(*example)  # as a real warm-up does
+    return lambda *given: step(*given)
+
+
+def deaf(step, example):
+    return lambda *given: step(*example)
+
+
+def broken(step, example):
+    step(*example)
+    raise RuntimeError("operation not permitted when stream is capturing")
+
+
+@pytest.mark.parametrize(("record", "said"), [(faithful, ""), (deaf, "differ"), (broken, "not permitted")])
+def test_a_graph_is_used_only_if_it_agrees_and_the_state_is_put_back(record, said, caplog):
+    total = torch.zeros(2)
+
+    def step(x):
+        total.add_(x)
+        return torch.ones(1)
+
+    examples = [(torch.ones(2),), (torch.full((2,), 3.0),)]
+    chosen = captured_if_faithful("update", step, examples, [total], record)
+    assert (chosen is step) == bool(said) == ("Running the plain update" in caplog.text)
+    assert said in caplog.text
+    assert not total.any()
+
+
+@pytest.mark.parametrize("agent_name", ["fast", "refit", "btr"])
+def test_the_start_up_check_changes_nothing_that_is_learnt(caplog, agent_name):
+    weights = []
+    for checked in (False, True):
+        with built(tiny(own("Endless"), agent_name)) as agent:
+            if checked:
+                build.capture_graphs(agent, faithful)
+            advance(agent, 200)
+            weights.append(agent.weights()["output.weight"])
+    assert not caplog.text
+    assert (weights[0] == weights[1]).all()
+
+
+def test_only_the_runtime_speaks_to_cuda():
+    users = {p.parent.name for p in (ROOT / "dqn").rglob("*.py") if "torch.cuda" in p.read_text()}
+    assert users == {"runtime"}
