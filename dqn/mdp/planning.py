@@ -57,7 +57,7 @@ def solve(
     """
     _check(method, get_args(Method), tolerance, horizon, max_iterations, k)
     if horizon is not None:
-        return _look_ahead(mdp, horizon, max_iterations, on_sweep)
+        return _look_ahead(mdp, horizon, tolerance, max_iterations, on_sweep)
     if initial_policy is not None:
         initial_policy = as_probabilities(mdp, initial_policy).argmax(axis=1)
     sweeps = _sweeps(mdp, method, tolerance, k, initial_policy)
@@ -84,7 +84,7 @@ def evaluate(
     _check(method, known, tolerance, horizon, max_iterations, k)
     probabilities = as_probabilities(mdp, policy)
     if horizon is not None:
-        return _look_ahead(mdp, horizon, max_iterations, on_sweep, probabilities)
+        return _look_ahead(mdp, horizon, tolerance, max_iterations, on_sweep, probabilities)
     chain = under_policy(mdp, probabilities)
     if mdp.gamma == 1:
         require_ending(chain)
@@ -164,6 +164,7 @@ def _converge(
 def _look_ahead(
     mdp: MDP,
     horizon: int,
+    tolerance: float,
     max_iterations: int,
     on_sweep: Observer | None,
     probabilities: Floats | None = None,
@@ -181,7 +182,7 @@ def _look_ahead(
         else:
             v = (probabilities * np.where(mdp.allowed, q, 0)).sum(axis=1)
         error = mdp.gamma * solution.error_bound + rounding_of(v)
-        solution = Solution(mdp, v, _allowed_only(mdp, q), True, error, steps)
+        solution = Solution(mdp, v, _allowed_only(mdp, q), error <= tolerance, error, steps)
         if on_sweep:
             on_sweep(solution)
     return solution

@@ -90,6 +90,11 @@ def test_each_horizon_has_its_own_policy():
     assert not solve(FARM, horizon=0).v.any()
 
 
+def test_a_horizon_is_exact_only_up_to_rounding():
+    assert solve(FARM, horizon=3).converged
+    assert not solve(FARM, tolerance=1e-20, horizon=3).converged
+
+
 def test_a_policy_over_a_horizon():
     solution = evaluate(FARM.with_gamma(1), [0, 0], horizon=2)
     assert_allclose(solution.v, [119, 29])
