@@ -61,10 +61,10 @@ class SideQueue:
     """Work done inside `with queue():` runs beside the device's main queue, not behind it."""
 
     def __init__(self, device: torch.device) -> None:
-        self._stream = torch.Stream(device) if device.type == "cuda" else None
+        self._stream = torch.cuda.Stream(device) if device.type == "cuda" else None  # type: ignore[no-untyped-call]
 
     def __call__(self) -> AbstractContextManager[object]:
-        return nullcontext() if self._stream is None else self._stream
+        return nullcontext() if self._stream is None else torch.cuda.stream(self._stream)
 
 
 def _keep_freed_memory() -> None:

@@ -62,7 +62,7 @@ def settle(flat: Flat) -> Settings:
 def read_yaml(path: Path) -> dict[str, Any]:
     """Plain data only: no tag or interpolation in a file can make anything run."""
     try:
-        content = yaml.safe_load(path.read_bytes())
+        content = yaml.load(path.read_bytes(), yaml.CSafeLoader)
     except (OSError, yaml.YAMLError) as error:
         raise UserError(f"Cannot read {path}: {error}") from None
     if not isinstance(content, dict):

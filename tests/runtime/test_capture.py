@@ -11,6 +11,11 @@ from tests.support.runs import DEEP, ROOT, advance, built, own, tiny
 META = torch.device("meta")
 
 
+@torch.library.register_fake("aten::_fused_adam_.tensor_lr")
+def _fused_adam_has_no_fake_of_its_own(*lists, lr, **options):
+    assert {tensor.device for tensors in (*lists, [lr]) for tensor in tensors} == {META}
+
+
 def run_on_fake_device(overrides, monkeypatch, meddle=lambda errors: None):
     """Fake tensors have no values, so a host sync or a dynamic shape raises. So does a CPU tensor."""
     kept = []
