@@ -3,7 +3,7 @@
 import importlib
 import sys
 
-QUICK = ("speed", "recipes", "memory", "saving", "commands", "tabular", "planning", "report")
+QUICK = ("speed", "recipes", "full_replay", "sharing", "commands", "tabular", "planning", "report")
 SLOW = ("learning", "gpu")
 
 name, *options = sys.argv[1:] or [""]

@@ -15,7 +15,7 @@ class Race(NamedTuple):
 
 
 def race(game: str, seconds: float, device: str) -> Race:
-    """The peer gets the better of 1 and 8 environments. Runs alternate, so drift favours neither."""
+    """The peer gets the better of 1 and 8 environments. Runs alternate, against drift."""
     ours = (f"env={game}", f"device={device}")
     peer, own = [], []
     for envs, agent in ((1, "adam"), (8, "nature")):

@@ -26,7 +26,7 @@ class Episode(NamedTuple):
 
 def flatten(nested: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     """From {"a": {"b": 1}} to {"a.b": 1}."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in nested.items():
         is_section = isinstance(value, Mapping)
         flat |= flatten(value, f"{prefix}{key}.") if is_section else {f"{prefix}{key}": value}

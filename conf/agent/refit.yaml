@@ -41,6 +41,6 @@ finite:
   agent:
     collect_steps: 10_000
     fits_per_round: 10    # one-step labels: each fit looks one step further ahead
-    steps_per_update: 12  # 83 updates a fit
+    steps_per_update: 8   # 125 updates a fit
     batch_size: 256
     optimizer: {rate: 3.0e-2}

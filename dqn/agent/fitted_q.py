@@ -54,7 +54,7 @@ class FittedQ:
         rows, episodes = playing() if playing else ([], [])
         for row in rows:
             self.ring.append(row)
-        self._check_loss()
+        self._require_finite("loss is", math.isfinite(self.fitter.learner.loss_sum.item()))
         return episodes
 
     @property
@@ -78,10 +78,10 @@ class FittedQ:
         left = self.cadence.round_steps - self.steps % self.cadence.round_steps
         return math.ceil((left if self.cadence.overlap else min(left, TURN_STEPS)) / self.ring.envs)
 
-    def _check_loss(self) -> None:
-        if not math.isfinite(self.fitter.learner.loss_sum.item()):
+    def _require_finite(self, what: str, is_finite: bool) -> None:
+        if not is_finite:
             raise UserError(
-                f"The loss is not finite at step {self.steps:,}, so the run has stopped; its last "
+                f"The {what} not finite at step {self.steps:,}, so the run has stopped; its last "
                 "checkpoint is kept. Lower agent.optimizer.rate, or look at the rewards and "
                 "observations."
             )
@@ -104,7 +104,9 @@ class FittedQ:
         return found
 
     def weights(self) -> dict[str, Array]:
-        return {k: v.cpu().numpy() for k, v in self.fitter.finished_network.state_dict().items()}
+        arrays = {k: v.cpu().numpy() for k, v in self.fitter.finished_network.state_dict().items()}
+        self._require_finite("weights are", all(np.isfinite(a).all() for a in arrays.values()))
+        return arrays
 
     def begin(self) -> None:
         self.ring.begin_games(self.actor.begin_games())

@@ -12,7 +12,7 @@ from dqn.agent.targets import Predict, Target
 from dqn.basics import Array, MayStop
 from dqn.replay.batches import Batch, BatchReader
 from dqn.runtime.device import send
-from dqn.runtime.lanes import Lanes
+from dqn.runtime.lanes import Spread
 
 BLOCK_BYTES = 2_000_000
 """Of observations in one forward pass: enough to be efficient, few enough to stay in cache."""
@@ -21,11 +21,9 @@ BLOCK_BYTES = 2_000_000
 class StoredLabels:
     """A target that looks labels up. `relabel` fills the store by another target's rule."""
 
-    def __init__(
-        self, rule: Target, trace: float, reader: BatchReader, lanes: Lanes, shards: int = 1
-    ) -> None:
+    def __init__(self, rule: Target, trace: float, reader: BatchReader, spread: Spread) -> None:
         self._rule, self._trace, self._reader = rule, trace, reader
-        self._lanes, self._shards = lanes, shards
+        self._spread = spread
         self.labels = torch.zeros(reader.ring.slots, device=reader.device)
 
     def __call__(self, batch: Batch, online: Predict, frozen: Predict) -> Backup:
@@ -50,14 +48,14 @@ class StoredLabels:
             def part_values(part: Array) -> list[Tensor]:
                 return [block_values(part[i : i + size]) for i in range(0, len(part), size)]
 
-            parts = self._lanes.map(part_values, np.array_split(some, self._shards))
+            parts = self._spread.lanes.map(part_values, np.array_split(some, self._spread.width))
             return torch.cat([block for part in parts for block in part]).cpu()
 
         # Most next states are stored steps too. The rest follow a time limit or the newest row.
         q = evaluate(ring.observations, steps)
         next_q = q[successors]
         if (loose := ~leads_on & (discounts > 0)).any():
-            next_q[loose] = evaluate(ring.next_observations, last_steps[loose])
+            next_q[torch.as_tensor(loose)] = evaluate(ring.next_observations, last_steps[loose])
 
         # The rule sees Q-values in place of observations, and networks that pass them through.
         tensors = map(torch.as_tensor, (q, ring.actions(steps), rewards, discounts, next_q))

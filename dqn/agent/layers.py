@@ -10,22 +10,24 @@ import torch
 import torch.nn.functional as F  # noqa: N812
 from torch import Tensor, nn
 
+from dqn.agent.side_gradients import Linear
 from dqn.runtime.device import send
 
 
-class NoisyLinear(nn.Linear):
+class NoisyLinear(Linear):
     """Factorized Gaussian noise on the weights (Fortunato et al., 2018). It starts switched off."""
 
     def __init__(self, inputs: int, outputs: int, sigma: float) -> None:
         super().__init__(inputs, outputs)
-        self.weight_spread = nn.Parameter(torch.full((outputs, inputs), sigma / math.sqrt(inputs)))
-        self.bias_spread = nn.Parameter(torch.full((outputs,), sigma / math.sqrt(inputs)))
+        self.sigma = Linear(inputs, outputs)
+        for parameter in self.sigma.parameters():
+            nn.init.constant_(parameter, sigma / math.sqrt(inputs))
         self.noise = nn.Buffer(torch.zeros(inputs + outputs), persistent=False)
 
     def forward(self, input: Tensor) -> Tensor:
         noise_in, noise_out = self.noise.split_with_sizes([self.in_features, self.out_features])
-        scatter = F.linear(input * noise_in, self.weight_spread, self.bias_spread)
-        return super().forward(input).addcmul(scatter, noise_out)
+        scatter: Tensor = self.sigma(input * noise_in)
+        return torch.addcmul(super().forward(input), scatter, noise_out)
 
     def draw_noise(self, rng: np.random.Generator | None) -> None:
         if rng is None:

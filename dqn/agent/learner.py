@@ -4,18 +4,19 @@
 tensor's address. That is what lets CUDA record it as a graph.
 """
 
-from collections.abc import Sequence
-from functools import partial
+from functools import partial, reduce
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from dqn.agent.heads import Backup
 from dqn.agent.network import QNetwork
-from dqn.agent.optimizers import Optimizer, Rule
+from dqn.agent.optimizers import Optimizer
+from dqn.agent.side_gradients import SideGradients
 from dqn.agent.targets import Target, pick
 from dqn.replay.batches import Batch
-from dqn.runtime.lanes import Lanes
+from dqn.runtime.lanes import Lanes, Spread
 
 
 class Learner:
@@ -24,18 +25,19 @@ class Learner:
         online: QNetwork,
         frozen: QNetwork,
         target: Target,
-        rule: Rule,
-        max_gradient_norm: float | None = None,
-        target_rate: float | None = None,
-        lanes: Lanes = Lanes(),  # noqa: B008
-        shards: int = 1,
+        optimizer: Optimizer,
+        target_rate: float | None,
+        spread: Spread,
     ) -> None:
         """`frozen` gives the labels; with no target network it is `online` itself."""
-        self.online, self.frozen, self.target = online, frozen, target
-        self._target_rate, self._lanes, self._shards = target_rate, lanes, shards
-        self._parameters = [p for p in online.parameters() if p.requires_grad]
-        self.optimizer = Optimizer(self._parameters, rule, max_gradient_norm, lanes, shards)
-        self.loss_sum = self._parameters[0].new_zeros(())
+        self.online, self.frozen, self.target, self.optimizer = online, frozen, target, optimizer
+        self.loss_sum = optimizer.parameters[0].new_zeros(())
+        self._target_rate, self._lanes = target_rate, spread.lanes
+        self._shards = spread.width if spread.by_example else 1
+        self._side_lanes = spread.lanes if self._shards < spread.width else Lanes()
+        self._side_gradients = SideGradients(self._side_lanes)
+        if self._shards < spread.width:
+            self._side_gradients.attach(online)
 
     def update(self, rate: Tensor, *fields: Tensor) -> Tensor:
         """Learn from the batch made of `fields`. Returns the size of each example's error."""
@@ -43,27 +45,29 @@ class Learner:
         differentiate = partial(self._differentiate, batch_size=len(batch.actions))
         shards = self._lanes.map(differentiate, batch.split(self._shards))
         losses, errors, gradients = zip(*shards, strict=True)
-        self.optimizer.step(gradients, rate)
+        self.optimizer.step(reduce(lambda a, b: torch._foreach_add(a, b), gradients), rate)
         self.online.track_norms()
         if self._target_rate is not None:
             self.frozen.move_towards(self.online, self._target_rate)
-        self.loss_sum += sum(losses)
+        self.loss_sum += reduce(torch.add, losses)
         return torch.cat(errors)
 
     def _differentiate(
         self, batch: Batch, batch_size: int
-    ) -> tuple[Tensor, Tensor, Sequence[Tensor]]:
-        own_noise, label_noise = batch.noise.tensor_split(2, dim=1)
-        backup = self.target(
-            batch,
-            partial(self.online.predict, noise=label_noise),
-            partial(self.frozen.predict, noise=label_noise),
-        )
-        outputs = pick(self.online(batch.observations, own_noise), batch.actions)
-        losses, errors = self.online.head.loss(outputs, backup, own_noise)
+    ) -> tuple[Tensor, Tensor, tuple[Tensor, ...]]:
+        labelling = self._side_lanes.start(self._label, batch)
+        noise = batch.noise.tensor_split(2, dim=1)[0]
+        outputs = pick(self.online(batch.observations, noise), batch.actions)
+        losses, errors = self.online.head.loss(outputs, labelling(), noise)
         loss = losses.dot(batch.weights) / batch_size
-        gradients = torch.autograd.grad(loss, self._parameters, materialize_grads=True)
+        gradients = torch.autograd.grad(loss, self.optimizer.parameters, materialize_grads=True)
+        self._side_gradients.wait()
         return loss.detach(), errors, gradients
+
+    def _label(self, batch: Batch) -> Backup:
+        noise = batch.noise.tensor_split(2, dim=1)[1]
+        online, frozen = (partial(net.predict, noise=noise) for net in (self.online, self.frozen))
+        return self.target(batch, online, frozen)
 
     def draw_noise(self, rng: np.random.Generator | None) -> None:
         self.online.draw_noise(rng)

@@ -31,7 +31,7 @@ class QNetwork(nn.Module):
         norm: bool = False,
         dueling: bool = False,
         allowed: Tensor | None = None,
-        dense: Callable[[int, int], nn.Module] = nn.Linear,
+        dense: Callable[[int, int], nn.Module],
         embedding: nn.Module | None = None,
     ) -> None:
         super().__init__()

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from dqn.runtime.lanes import Lanes
+from dqn.runtime.lanes import Spread
 
 ADAM_BETAS = 0.9, 0.999
 RMSPROP_DECAY = 0.95
@@ -26,7 +26,7 @@ class Weights(NamedTuple):
 
 
 Rule = Callable[[Weights, Tensor, Tensor], None]
-"""Moves the weights, given the rate and the count of updates. It may overwrite the gradients."""
+"""Moves the weights, given the rate and the count of updates."""
 
 
 def adam(weights: Weights, rate: Tensor, count: Tensor, *, eps: float) -> None:
@@ -75,44 +75,40 @@ def centred_rmsprop(weights: Weights, rate: Tensor, count: Tensor, *, eps: float
 
 class Optimizer:
     def __init__(
-        self,
-        parameters: Sequence[Tensor],
-        rule: Rule,
-        max_gradient_norm: float | None,
-        lanes: Lanes,
-        parts: int,
+        self, parameters: Sequence[Tensor], rule: Rule, max_norm: float | None, spread: Spread
     ) -> None:
-        """Each parameter is cut into `parts` slices, which `lanes` update side by side."""
-        self.rule, self._max_gradient_norm = rule, max_gradient_norm
-        self._lanes, self._parts = lanes, range(parts)
-        values = [parameter.detach() for parameter in parameters]
-        self._whole = Weights(values, *([torch.zeros_like(v) for v in values] for _ in range(3)))
-        self._slices = [
-            Weights(*(self._cut(tensors, part) for tensors in self._whole)) for part in self._parts
-        ]
-        self._count = values[0].new_zeros(())
-        self.state = [*self._whole.means, *self._whole.squares, self._count]
+        self.rule, self._max_norm, self._spread = rule, max_norm, spread
+        self.parameters = parameters
+        self._values = [parameter.detach() for parameter in parameters]
+        means, squares = ([torch.zeros_like(value) for value in self._values] for _ in range(2))
+        self._count = self._values[0].new_zeros(())
+        self.state = [*means, *squares, self._count]
+        self._slices = list(zip(*map(self._cut, (self._values, means, squares)), strict=True))
 
-    def step(self, shards: Sequence[Sequence[Tensor]], rate: Tensor) -> None:
-        """`shards` are the gradients from one whole batch, or from its two halves."""
-
-        def add_up(part: int) -> None:
-            totals, terms = self._slices[part].gradients, [self._cut(s, part) for s in shards]
-            if len(terms) == 1:
-                torch._foreach_copy_(totals, terms[0])
-                return
-            for total, first, second in zip(totals, *terms, strict=True):
-                torch.add(first, second, out=total)
-
-        self._lanes.map(add_up, self._parts)
-        if self._max_gradient_norm is not None:
-            gradients = self._whole.gradients
+    def step(self, gradients: Sequence[Tensor], rate: Tensor) -> None:
+        gradients = list(map(_laid_out_like, gradients, self._values))
+        if self._max_norm is not None:
             norm = torch.stack(torch._foreach_norm(gradients)).norm()
-            torch._foreach_mul_(gradients, (self._max_gradient_norm / norm).clamp(max=1))
+            gradients = torch._foreach_mul(gradients, (self._max_norm / norm).clamp(max=1))
         self._count += 1
-        self._lanes.map(lambda weights: self.rule(weights, rate, self._count), self._slices)
+        parts = [
+            Weights(values, own_gradients, means, squares)
+            for (values, means, squares), own_gradients in zip(
+                self._slices, self._cut(gradients), strict=True
+            )
+        ]
+        self._spread.lanes.map(lambda weights: self.rule(weights, rate, self._count), parts)
 
-    def _cut(self, tensors: Sequence[Tensor], part: int) -> list[Tensor]:
-        if len(self._parts) == 1:
-            return list(tensors)
-        return [torch.atleast_1d(t).tensor_split(len(self._parts))[part] for t in tensors]
+    def _cut(self, tensors: Sequence[Tensor]) -> list[list[Tensor]]:
+        """A slice of every tensor for each lane."""
+        if self._spread.width == 1:
+            return [list(tensors)]
+        slices = [torch.atleast_1d(tensor).tensor_split(self._spread.width) for tensor in tensors]
+        return [list(part) for part in zip(*slices, strict=True)]
+
+
+def _laid_out_like(gradient: Tensor, value: Tensor) -> Tensor:
+    """Fused kernels walk through memory, and trust that all their tensors share one layout."""
+    if gradient.stride() == value.stride():
+        return gradient
+    return torch.empty_like(value).copy_(gradient)

@@ -47,7 +47,7 @@ def munchausen(
     scale: float,
     floor: float,
 ) -> Backup:
-    """A soft backup, plus `scale` times the action's own log-probability (Vieillard et al., 2020)."""
+    """A soft backup, plus `scale` times the action's log-probability (Vieillard et al., 2020)."""
     log_policy = (frozen(batch.observations).values / temperature).log_softmax(1)
     bonus = scale * (temperature * pick(log_policy, batch.actions)).clamp(min=floor)
     after = frozen(batch.next_observations)

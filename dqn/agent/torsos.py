@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from dqn.agent.layers import SpectralConv2d
+from dqn.agent.side_gradients import Conv2d
 
 
 class Picture(nn.Module):
@@ -23,7 +24,7 @@ class Picture(nn.Module):
         pixels = self._interleave(stacks).float()
         if self.offset is None:
             return pixels.mul_(self.scale).permute(0, 3, 1, 2)
-        return torch.add(self.offset, pixels, alpha=self.scale).permute(0, 3, 1, 2)
+        return torch.add(self.offset, pixels, alpha=self.scale, out=pixels).permute(0, 3, 1, 2)
 
     @staticmethod
     def _interleave(stacks: Tensor) -> Tensor:
@@ -62,7 +63,7 @@ def nature_convolutions(inputs: int, channels: Sequence[int], norm: bool) -> lis
     """The three convolutions of Mnih et al. (2015)."""
     layers: list[nn.Module] = []
     for outputs, kernel, stride in zip(channels, (8, 4, 3), (4, 2, 1), strict=True):
-        layers.append(nn.Conv2d(inputs, outputs, kernel, stride))
+        layers.append(Conv2d(inputs, outputs, kernel, stride))
         layers += [nn.GroupNorm(1, outputs)] * norm  # one group: a layer norm over the whole map
         layers.append(nn.ReLU(inplace=True))
         inputs = outputs
@@ -71,7 +72,7 @@ def nature_convolutions(inputs: int, channels: Sequence[int], norm: bool) -> lis
 
 class Residual(nn.Sequential):
     def forward(self, input: Tensor) -> Tensor:
-        return input.add(super().forward(input))  # type: ignore[no-untyped-call]
+        return input.add(super().forward(input))
 
 
 def impala_convolutions(

@@ -34,10 +34,14 @@ class Reading(NamedTuple):
     captions: list[str]
 
 
-def explain(policy: Policy, out: Path, episodes: int = 4, points: int = 1500, seed: int = 0) -> list[Path]:
+def explain(
+    policy: Policy, out: Path, episodes: int = 4, points: int = 1500, seed: int = 0
+) -> list[Path]:
     """Write map.png and trace.png into `out`."""
     if not isinstance(policy.network, QNetwork):
-        raise UserError("This run learned a table, which has no hidden layer. See Q in summary.json.")
+        raise UserError(
+            "This run learned a table, which has no hidden layer. See Q in summary.json."
+        )
     settings = policy.experiment.settings
     camera = None
     with suppress(UserError):  # what cannot be drawn is shown as text
@@ -59,7 +63,7 @@ def explain(policy: Policy, out: Path, episodes: int = 4, points: int = 1500, se
     values = np.concatenate([r.q.max(axis=1) for r in readings])[kept]
     positions = _embed(np.concatenate([r.hidden for r in readings])[kept], seed)
     chosen = np.argsort(values)[np.linspace(0, len(kept) - 1, MAP_SAMPLES).astype(int)]
-    samples = {}
+    samples: dict[int, Array | str] = {}
     for number, reading in enumerate(readings):
         own = [point for point in chosen.tolist() if places[point, 0] == number]
         samples |= dict(zip(own, views(reading, places[own, 1].tolist()), strict=True))
@@ -105,7 +109,9 @@ def _read(policy: Policy, network: QNetwork, game: Game) -> Reading:
     for step, frame in enumerate(play_again(task.make(1, settings.protocol), game)):
         stack.push(frame[None], np.array([False]))
         stacks.append(stack.observations[0].copy())
-        captions.append(task.mdp.states[frame] if isinstance(task, FiniteTask) else f"step {step}")
+        captions.append(
+            task.mdp.states[int(frame)] if isinstance(task, FiniteTask) else f"step {step}"
+        )
     q, hidden = [], []
     for first in range(0, len(stacks), 64):
         block = np.stack(stacks[first : first + 64])

@@ -9,18 +9,24 @@ from matplotlib.figure import Figure
 
 from dqn.basics import Array
 
-_PLAIN_TEXT = {"text.parse_math": False}  # users' names may hold dollar signs
+_plain_text = matplotlib.rc_context(
+    {"text.parse_math": False}
+)  # users' names may hold dollar signs
 LINE, BEST, REST = "#1f5fa8", "#d1495b", "#9db4cc"
 
 
-@matplotlib.rc_context(_PLAIN_TEXT)
-def state_map(title: str, positions: Array, values: Array, samples: dict[int, Array | str]) -> Figure:
+@_plain_text
+def state_map(
+    title: str, positions: Array, values: Array, samples: dict[int, Array | str]
+) -> Figure:
     """`samples` are views of some points; they stand beside the map, from low value to high."""
     figure = Figure((13, 7), dpi=110, layout="constrained")
     figure.suptitle(f"{title}: the last hidden layer, mapped by t-SNE")
     grid = figure.add_gridspec(2, 5, width_ratios=[4.6, 1, 1, 1, 1])
     axes = figure.add_subplot(grid[:, 0], xticks=[], yticks=[])
-    dots = axes.scatter(*positions.T, c=values, s=12, cmap="viridis", linewidths=0)
+    dots = axes.scatter(
+        positions[:, 0], positions[:, 1], c=values, s=12, cmap="viridis", linewidths=0
+    )
     figure.colorbar(dots, location="bottom", label="value: max Q", aspect=40, pad=0.02)
     for number, point in enumerate(sorted(samples, key=lambda point: values[point])):
         _mark(axes, str(number + 1), tuple(positions[point]))
@@ -29,7 +35,7 @@ def state_map(title: str, positions: Array, values: Array, samples: dict[int, Ar
     return figure
 
 
-@matplotlib.rc_context(_PLAIN_TEXT)
+@_plain_text
 def value_trace(
     title: str,
     q: Array,
@@ -47,10 +53,12 @@ def value_trace(
         _mark(trace, letter, (step, q[step].max()))
         _show(figure.add_subplot(grid[1, column]), view, f"{letter}: {why}")
         # Dots, not bars: the gaps are small beside the values, so the axis cannot start at zero.
-        allowed = np.flatnonzero(np.isfinite(q[step]))
+        allowed = np.flatnonzero(np.isfinite(q[step])).tolist()
         values = q[step, allowed]
         dots = figure.add_subplot(grid[2, column], xlabel="Q", xmargin=0.15, ymargin=0.1)
-        dots.scatter(values, range(len(allowed)), c=np.where(values == values.max(), BEST, REST), zorder=2)
+        dots.scatter(
+            values, range(len(allowed)), c=np.where(values == values.max(), BEST, REST), zorder=2
+        )
         dots.set_yticks(range(len(allowed)), [action_names[a] for a in allowed], fontsize=8)
         dots.locator_params(axis="x", nbins=3)
         dots.grid(axis="y", color="0.9")

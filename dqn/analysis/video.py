@@ -12,7 +12,7 @@ from dqn.runs.files import write_atomically
 SMALL_SCREEN = 320
 
 
-def write_video(path: Path, screens: Iterable[Array], per_second: int) -> None:
+def write_video(path: Path, screens: Iterable[Array], per_second: float) -> None:
     content = io.BytesIO()
     with av.open(content, "w", format="mp4") as container:
         stream = container.add_stream(

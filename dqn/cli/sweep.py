@@ -1,4 +1,4 @@
-"""`dqn.train -m`: plan the jobs, hand the unfinished ones to a Hydra launcher, and list failures."""
+"""`dqn.train -m`: plan the jobs, hand unfinished ones to a Hydra launcher, and list failures."""
 
 import json
 import sys
@@ -74,7 +74,8 @@ def _choose_launcher(for_hydra: list[str]) -> str:
 
 def _plan(values: dict[str, list[Any]], root: str) -> tuple[dict[Job, Experiment], list[str]]:
     planned: dict[Job, Experiment] = {}
-    failures, owners = [], {}
+    owners: dict[Path, str] = {}
+    failures = []
     for combination in product(*values.values()):
         overrides = dict(zip(values, combination, strict=True))
         label = " ".join(

@@ -40,6 +40,8 @@ class GymEnvs:
                 final_frames[i] = self._frame(observation)
                 observation, _ = env.reset()
             self._frames[i] = self._frame(observation)
+        if not np.isfinite(rewards).all():
+            raise UserError(f"The environment gave a reward that is not finite: {rewards}.")
         return Step(self._frames.copy(), rewards, terminated, truncated, lost_life, final_frames)
 
     def _frame(self, observation: Any) -> Any:

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
@@ -14,12 +15,12 @@ from dqn.envs import finite, gym
 from dqn.envs.atari import AtariEnvs
 from dqn.envs.atari_names import Game, find_game, playable_games
 from dqn.envs.interface import Envs, EnvSpec
-from dqn.published.games import game_set
-from dqn.settings.protocol import AtariProtocol
 from dqn.errors import UserError, did_you_mean
 from dqn.mdp.catalog import BUILT_IN, FILE_SUFFIXES, load_mdp, names_mdp
 from dqn.mdp.model import MDP
 from dqn.mdp.simulator import Simulator
+from dqn.published.games import game_set
+from dqn.settings.protocol import AtariProtocol
 
 Kind = Literal["pixels", "vector", "finite"]
 
@@ -108,10 +109,11 @@ def find_task(name: str) -> Task:
 
 def _gym_task(name: str, make_one: Callable[..., gym.GymEnv]) -> GymTask:
     try:
-        with make_one() as env:
-            return GymTask(name, make_one, gym.describe(name, env))
+        env = make_one()
     except (gymnasium.error.Error, ImportError) as error:
         raise UserError(f"env={name} cannot be made: {error}") from None
+    with closing(env):
+        return GymTask(name, make_one, gym.describe(name, env))
 
 
 def _make_quietly(name: str, **options: object) -> gym.GymEnv:

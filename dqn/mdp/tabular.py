@@ -1,4 +1,4 @@
-"""Learning a table of Q-values from sampled steps. Plain Python lists keep a step to microseconds."""
+"""Learning a table of Q-values from sampled steps. Plain lists keep a step to microseconds."""
 
 import math
 from bisect import bisect

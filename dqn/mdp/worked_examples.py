@@ -11,6 +11,7 @@ from dqn.mdp.catalog import load_mdp
 from dqn.mdp.model import MDP, Floats
 from dqn.mdp.planning import EvaluationMethod, Solution, evaluate, solve
 from dqn.mdp.policies import under_policy, uniform_policy
+from dqn.mdp.tabular import QLearning, epsilon_greedy
 
 
 @dataclass(frozen=True)
@@ -103,6 +104,12 @@ def _until_small_change(sweeps: list[Solution]) -> int:
 
 def _other_built_ins() -> Rows:
     yield "grid2x3: V*", "90, 100, 0, 81, 90, 100", solve(load_mdp("grid2x3")).v
+    learner = QLearning(
+        load_mdp("grid2x3"), epsilon_greedy, "epsilon", float, 1, 0, alpha=1, slowdown=0
+    )
+    learner.q[1] = [63, 81, 100]
+    learner.learn(state=0, position=0, reward=0, after=1, ended=False)
+    yield "grid2x3: one update at alpha 1, towards a row of 63, 81, 100", "90", learner.q[0][0]
     river = load_mdp("riverswim")
     lecture = "6137.93, 7214.76, 8839.45, 10931.80, 13547.10, 16795.56"
     yield "riverswim: V*, gamma 0.95", lecture, solve(river).v

@@ -93,7 +93,7 @@ class Ring:
             del self._final_frames[oldest]
 
     def actions(self, steps: Array) -> Array:
-        return self._actions[steps % self.slots].astype(np.int64)
+        return np.asarray(self._actions[steps % self.slots], np.int64)
 
     def returns(self, steps: Array, n: int, gamma: float) -> Returns:
         window = steps[:, None] + self.envs * np.arange(n)
@@ -180,4 +180,4 @@ class Ring:
 
     def _gather(self, slots: Array) -> Tensor:
         index = send(slots.flatten(), self._frames.device)
-        return self._frames.index_select(0, index).unflatten(0, slots.shape)
+        return self._frames.index_select(0, index).view(slots.shape + self._frames.shape[1:])

@@ -17,7 +17,7 @@ def record_graph(step: Step, example: Sequence[Tensor]) -> Step:
     inputs = [tensor.clone() for tensor in example]
     graph = torch.cuda.CUDAGraph()
     # A stream for each graph: cuBLAS keeps one workspace a stream, and graphs replay side by side.
-    stream = torch.cuda.Stream()  # type: ignore[no-untyped-call]
+    stream = torch.cuda.Stream()
     torch.cuda.synchronize()
     with torch.cuda.stream(stream):
         for _ in range(3):  # libraries must allocate and choose their kernels before recording

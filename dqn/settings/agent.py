@@ -1,5 +1,6 @@
 """The `agent.*` keys. A recipe is a YAML file that sets some of them."""
 
+from collections.abc import Iterator
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
@@ -21,9 +22,9 @@ def _one_of_or_code(*built_in: str) -> AfterValidator:
 
 
 class Ramp(Section):
-    start: float = Field(1.0, ge=0)
+    start: float = Field(default=1.0, ge=0)
     """Its value until the warm-up ends."""
-    end: float = Field(0.01, ge=0)
+    end: float = Field(default=0.01, ge=0)
     """Its final value."""
     decay_steps: Count = 250_000
     """The length of the straight line between the two."""
@@ -72,11 +73,11 @@ class NetworkSettings(Section):
 class HeadSettings(Section):
     kind: Literal["scalar", "categorical", "quantile", "implicit"] = "scalar"
     """What is learnt of the return: scalar, categorical (C51), quantile or implicit (IQN)."""
-    atoms: int = Field(51, ge=2, le=1024)
+    atoms: int = Field(default=51, ge=2, le=1024)
     """The number of categories or quantiles."""
     limit: Positive | None = None
     """Categories span plus or minus this. By default 10 on pictures, else 1 / (1 - gamma)."""
-    kappa: float = Field(1.0, ge=0)
+    kappa: float = Field(default=1.0, ge=0)
     """The quantile loss is quadratic within this distance."""
 
 
@@ -110,9 +111,9 @@ class TargetSettings(Section):
     """The label: greedy, double, advantage or munchausen."""
     temperature: Positive = 0.03
     """Of munchausen's soft policy."""
-    scale: float = Field(0.9, ge=0, lt=1)
+    scale: float = Field(default=0.9, ge=0, lt=1)
     """The weight of the term that widens the gaps between actions."""
-    floor: float = Field(-1.0, le=0)
+    floor: float = Field(default=-1.0, le=0)
     """That term is clipped below at this."""
 
 
@@ -130,9 +131,9 @@ class AgentSettings(Section):
     method: Literal["fitted_q", "q_learning", "model_based"] = "fitted_q"
     gamma: Fraction = 0.99
     """The discount. On a finite MDP the default is its own."""
-    envs: Count = Field(16, le=4096)
+    envs: Count = Field(default=16, le=4096)
     """Environments played side by side."""
-    frame_stack: Count = Field(4, le=64)
+    frame_stack: Count = Field(default=4, le=64)
     """The network sees this many of the latest frames."""
     life_loss: bool = False
     """A lost life stops bootstrapping, even where the protocol does not ask for that."""
@@ -146,19 +147,19 @@ class AgentSettings(Section):
     """The length of a round; learning follows each."""
     overlap: bool = True
     """Play the next round while learning from the last."""
-    steps_per_update: float = Field(4, ge=1e-4)
+    steps_per_update: float = Field(default=4, ge=1e-4)
     """Sets how many updates a round calls for."""
-    batch_size: Count = Field(32, le=65_536)
+    batch_size: Count = Field(default=32, le=65_536)
     """Examples in an update."""
 
     sampler: SamplerSettings = Field(default_factory=SamplerSettings)
-    shift_pixels: int = Field(0, ge=0, le=16)
+    shift_pixels: int = Field(default=0, ge=0, le=16)
     """Pictures in a batch are moved at random by up to this much."""
     offline: str | None = None
     """A run folder whose saved replay is the only data; `steps` then just counts rounds."""
 
     target: TargetSettings = Field(default_factory=TargetSettings)
-    n_steps: Count = Field(1, le=1000)
+    n_steps: Count = Field(default=1, le=1000)
     """Rewards summed before bootstrapping."""
     target_every_steps: CountOrZero = 0
     """The period of the frozen copy that gives labels; 0 means no copy."""
@@ -192,45 +193,34 @@ class AgentSettings(Section):
 
     @model_validator(mode="after")
     def _refuse_what_makes_no_sense(self) -> Self:
-        stored = self.fits_per_round > 0
-        faults = {
-            "agent.fits_per_round needs agent.overlap=false: labels are for data that stays put": (
-                stored and self.overlap
-            ),
-            "agent.fits_per_round sets the label period itself: use agent.target_every_steps=0": (
-                stored and self.target_every_steps > 0
-            ),
-            "agent.target_rate moves the labels at each update; agent.fits_per_round stores them": (
-                stored and self.target_rate
-            ),
-            f"agent.head={self.head.kind} has distributions for labels; agent.fits_per_round "
-            "stores numbers": stored and self.head.kind != "scalar",
-            f"agent.head={self.head.kind} has its own loss, and cannot use agent.loss={self.loss}": (
-                self.head.kind != "scalar" and names_code(self.loss)
-            ),
-            "agent.network.spectral needs agent.network=impala": (
-                self.network.spectral and self.network.kind != "impala"
-            ),
-            "agent.offline needs a replay, and a tabular learner has none": (
-                self.offline and self.method != "fitted_q"
-            ),
-            "agent.fits_per_round is more than the updates of a round": (
-                self.fits_per_round > self.round_steps / self.steps_per_update
-            ),
-            "agent.target=double needs two networks, and agent.fits_per_round labels with one": self.target.kind
-            == "double"
-            and stored,
-            "agent.trace needs stored labels: set agent.fits_per_round": (
-                self.trace > 0 and not stored
-            ),
-            "agent.optimizer.anneal_each_fit needs agent.fits_per_round": (
-                self.optimizer.anneal_each_fit and not stored
-            ),
-            "agent.reset needs agent.reset.every_steps or agent.fits_per_round": (
-                self.reset.kind != "never" and not (stored or self.reset.every_steps)
-            ),
-        }
-        for fault, found in faults.items():
-            if found:
-                raise ValueError(fault)
+        if fault := next(self._faults(), None):
+            raise ValueError(fault)
         return self
+
+    def _faults(self) -> Iterator[str]:
+        if self.fits_per_round:
+            clashes = {
+                "agent.overlap=true": self.overlap,
+                f"agent.target_every_steps={self.target_every_steps}": self.target_every_steps,
+                "agent.target_rate": self.target_rate,
+                "agent.target=double": self.target.kind == "double",
+                f"agent.head={self.head.kind}": self.head.kind != "scalar",
+            }
+            for key in filter(clashes.get, clashes):
+                yield (
+                    "agent.fits_per_round stores one number for each step, from one network and "
+                    f"from data that stays put. That rules out {key}."
+                )
+            if self.fits_per_round > self.round_steps / self.steps_per_update:
+                yield "agent.fits_per_round is more than the updates of a round."
+        elif self.trace or self.optimizer.anneal_each_fit:
+            key = "agent.trace" if self.trace else "agent.optimizer.anneal_each_fit"
+            yield f"{key} needs stored labels, as in agent=refit: set agent.fits_per_round."
+        elif self.reset.kind != "never" and not self.reset.every_steps:
+            yield "agent.reset needs agent.reset.every_steps or agent.fits_per_round."
+        if self.head.kind != "scalar" and names_code(self.loss):
+            yield f"agent.head={self.head.kind} has its own loss, and cannot use {self.loss}."
+        if self.network.spectral and self.network.kind != "impala":
+            yield "agent.network.spectral needs agent.network=impala."
+        if self.offline and self.method != "fitted_q":
+            yield "agent.offline needs a replay, and a tabular learner has none."

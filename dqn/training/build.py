@@ -24,7 +24,7 @@ from dqn.replay.batches import Batch, BatchReader
 from dqn.replay.prioritized import Prioritized
 from dqn.replay.ring import Ring
 from dqn.runtime.capture import Recorder, captured_if_faithful, record_graph
-from dqn.runtime.lanes import Lanes, open_lanes
+from dqn.runtime.lanes import Spread, open_lanes
 from dqn.runtime.seeds import derive_seed, stream
 from dqn.settings.agent import AgentSettings
 from dqn.training.build_network import build_network
@@ -70,7 +70,8 @@ def build_agent(experiment: Experiment, machine: Machine) -> Iterator[FittedQ]:
             Fraction(agent.steps_per_update).limit_denominator(10_000),
             agent.overlap,
         )
-        fitter = _fitter(agent, new_network, reader, cadence, lanes, machine.shards)
+        spread = Spread(lanes, machine.width, machine.by_example)
+        fitter = _fitter(agent, new_network, reader, cadence, spread)
         snapshot = copy.deepcopy(fitter.learner.online)
         actor = Actor(
             envs,
@@ -127,28 +128,18 @@ def _fitter(
     new_network: Callable[[int], QNetwork],
     reader: BatchReader,
     cadence: Cadence,
-    lanes: Lanes,
-    shards: int,
+    spread: Spread,
 ) -> Fitter:
     target, labels = _target(agent), None
     label_steps = Fraction(0 if agent.target_rate else agent.target_every_steps)
     if agent.fits_per_round:
-        target = labels = StoredLabels(target, agent.trace, reader, lanes, shards)
+        target = labels = StoredLabels(target, agent.trace, reader, spread)
         label_steps = Fraction(agent.round_steps, agent.fits_per_round)
 
     online = new_network(0).to(reader.device)
     frozen = copy.deepcopy(online) if label_steps or agent.target_rate else online
-    kind = optimizers.centred_rmsprop if agent.optimizer.kind == "rmsprop" else optimizers.adam
-    rule = partial(kind, eps=agent.optimizer.eps)
     learner = Learner(
-        online,
-        frozen,
-        target,
-        rule,
-        agent.optimizer.max_gradient_norm,
-        agent.target_rate,
-        lanes,
-        shards,
+        online, frozen, target, _optimizer(agent, online, spread), agent.target_rate, spread
     )
 
     renewals = []
@@ -163,6 +154,15 @@ def _fitter(
     rate_at = partial(_rate, agent, cadence.every(label_steps))
     return Fitter(
         learner, learner.update, sampler, reader, agent.batch_size, rate_at, renewals, labels
+    )
+
+
+def _optimizer(agent: AgentSettings, network: QNetwork, spread: Spread) -> optimizers.Optimizer:
+    settings = agent.optimizer
+    rule = optimizers.centred_rmsprop if settings.kind == "rmsprop" else optimizers.adam
+    parameters = [parameter for parameter in network.parameters() if parameter.requires_grad]
+    return optimizers.Optimizer(
+        parameters, partial(rule, eps=settings.eps), settings.max_gradient_norm, spread
     )
 
 

@@ -9,6 +9,7 @@ from dqn import usercode
 from dqn.agent import distributional, heads, torsos
 from dqn.agent.layers import NoisyLinear
 from dqn.agent.network import QNetwork
+from dqn.agent.side_gradients import Linear
 from dqn.envs.interface import EnvSpec
 from dqn.errors import UserError
 from dqn.settings.agent import AgentSettings, NetworkSettings
@@ -43,7 +44,7 @@ def build_network(agent: AgentSettings, spec: EnvSpec, typical: Tensor, seed: in
             norm=settings.norm,
             dueling=settings.dueling,
             allowed=None if spec.allowed is None else torch.as_tensor(spec.allowed),
-            dense=partial(NoisyLinear, sigma=settings.noisy) if settings.noisy else nn.Linear,
+            dense=partial(NoisyLinear, sigma=settings.noisy) if settings.noisy else Linear,
             embedding=embedding,
         )
     return network.to(memory_format=torch.channels_last)  # type: ignore[call-overload, no-any-return]

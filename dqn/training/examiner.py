@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from dqn.evaluation.screens import Camera
-from dqn.evaluation.play import play_games, summarize
 from dqn.basics import Array, MayStop
 from dqn.envs.tasks import AtariTask, FiniteTask
+from dqn.evaluation.play import play_games, summarize
+from dqn.evaluation.screens import Camera
 from dqn.mdp.model import MDP, named_q
 from dqn.mdp.planning import evaluate, solve
 from dqn.mdp.undiscounted import NeverEndsError

@@ -112,8 +112,9 @@ class Loop:
             "recent": np.array(self._recent, float),
             "metrics": self._metrics.state(),
         }
+        weights = self._agent.weights()  # first, as it refuses weights that have diverged
         self._checkpoints.save({"loop": own, "agent": self._agent.state()})
-        self._folder.write_weights("last", self._agent.weights(), {"step": self._agent.steps})
+        self._folder.write_weights("last", weights, {"step": self._agent.steps})
         self._summarize("interrupted")  # which is true of a run that is killed from now on
         self._saved_seconds = self._seconds
 

@@ -14,7 +14,7 @@ WORKING_BYTES = 900_000_000
 """Beside the replay: the libraries, the emulators, the networks, batches and saving."""
 SHARE_OF_GPU = 0.7
 """Of a GPU's free memory, that the replay may take."""
-SMALLEST_SHARD = 8
+SMALLEST_DIVIDED_BATCH = 16
 RESEED_AFTER_STEPS = {"cpu": 1500, "cuda": 25_000}
 """Reseeding ALE stalls play for 0.1 s; doing it rarely makes a resumed run replay more steps."""
 
@@ -26,8 +26,9 @@ class Machine:
     replay_bytes: int
     host_bytes: int
     cores: int
-    shards: int
-    """Parts of a batch that are differentiated side by side. It never depends on the cores."""
+    width: int
+    by_example: bool
+    """With `width`, how an update is divided: see `Spread`."""
     lanes: int
     kernel_threads: int
     reseed_after_steps: int
@@ -51,8 +52,7 @@ def fit_to_machine(experiment: Experiment) -> Machine:
     cores = settings.threads or usable_cores()
     # Small networks spend their time in Python, where a second thread only waits for the first.
     heavy = task.kind == "pixels"
-    split = heavy and device == CPU and agent.batch_size >= 2 * SMALLEST_SHARD
-    shards = 2 if split else 1
+    width = 2 if heavy and device == CPU and agent.batch_size >= SMALLEST_DIVIDED_BATCH else 1
     threaded = (heavy or device != CPU) and cores > 1 and not settings.inline
     return Machine(
         device=device,
@@ -60,8 +60,10 @@ def fit_to_machine(experiment: Experiment) -> Machine:
         replay_bytes=replay,
         host_bytes=host_bytes,
         cores=cores,
-        shards=shards,
-        lanes=shards if threaded else 0,
-        kernel_threads=max(1, (cores - 1) // 2) if split else 1,
+        width=width,
+        # Stored labels leave no label pass to run beside, and only our plain layers split theirs.
+        by_example=agent.fits_per_round > 0 or agent.network.kind != "nature",
+        lanes=width if threaded else 0,
+        kernel_threads=max(1, (cores - 1) // 2) if width > 1 else 1,
         reseed_after_steps=RESEED_AFTER_STEPS[device.type] if isinstance(task, AtariTask) else 0,
     )

@@ -64,13 +64,15 @@ def test_l7_the_score_is_the_raw_whole_game_and_the_learner_sees_lives():
 
 
 def test_l8_an_endless_game_learns_in_flat_memory():
-    with built(tiny(own("Endless"), **{"agent.replay_capacity": 500})) as agent:
+    with built(
+        tiny(own("Endless"), **{"agent.replay_capacity": 500, "agent.steps_per_update": 32})
+    ) as agent:
         advance(agent, 2000)
         gc.collect()
         before = psutil.Process().memory_info().rss
         assert not advance(agent, 8000)
         grown = psutil.Process().memory_info().rss - before
-    assert agent.updates > 900
+    assert agent.updates > 200
     assert grown < 4e6  # keeping those frames would take 7.8 MB
 
 
@@ -141,6 +143,12 @@ def test_soft_targets_and_partial_resets(monkeypatch):
 
 
 def test_a_loss_that_is_not_finite_stops_the_run_and_is_never_saved(tmp_path):
+    diverging = {"checkpoint.every_minutes": 1e-9, "agent.optimizer.rate": 1e30}
     with pytest.raises(UserError, match="loss is not finite"):
-        train(tmp_path, tiny(own("NanReward"), steps=500, **{"checkpoint.every_minutes": 1e-9}))
+        train(tmp_path, tiny("CartPole-v1", "adam", steps=500, **diverging))
     assert summary(tmp_path)["updates"] == 0
+
+
+def test_a_reward_that_is_not_finite_is_named(tmp_path):
+    with pytest.raises(UserError, match="reward that is not finite"):
+        train(tmp_path, tiny(own("NanReward"), steps=500))

@@ -13,7 +13,7 @@ from dqn.agent.heads import Backup
 from dqn.agent.layers import NoisyLinear, SpectralConv2d
 from dqn.agent.network import Prediction
 from dqn.replay.batches import Batch
-from dqn.runtime.lanes import Lanes
+from dqn.runtime.lanes import Spread
 from dqn.training.build import trial_batch
 from tests.support.runs import built, own, tiny
 
@@ -52,9 +52,9 @@ def test_munchausen_and_advantage_labels():
 
 def descend(rule, gradients, rates, max_norm=None, parts=1):
     weight = torch.ones_like(gradients[0])
-    optimizer = optimizers.Optimizer([weight], rule, max_norm, Lanes(), parts)
+    optimizer = optimizers.Optimizer([weight], rule, max_norm, Spread(width=parts))
     for gradient, rate in zip(gradients, rates, strict=True):
-        optimizer.step([[gradient / parts]] * parts, tensor(rate))
+        optimizer.step([gradient], tensor(rate))
     return weight
 
 
@@ -87,16 +87,22 @@ def test_adam_and_radam_with_clipping_equal_pytorchs(reference, parts):
     torch.testing.assert_close(descend(rule, gradients, rates, 2.0, parts), weight.detach())
 
 
-@pytest.mark.parametrize("agent_name", ["adam", "btr"])
+@pytest.mark.parametrize("agent_name", ["adam", "iqn", "rainbow", "btr"])
 def test_an_update_equals_a_textbook_one(agent_name):
-    """Split in two and run in lanes, against one backward pass and torch.optim."""
+    """Divided between lanes, by pass or by example, against one backward pass and torch.optim."""
     with built(tiny(own("Endless"), agent_name, **{"agent.optimizer.eps": 1e-3})) as agent:
         learner, batch = agent.fitter.learner, trial_batch(agent, 16, 1)
         plain = agent.actor.network
+        for network in (plain, learner.online):
+            network.draw_noise(np.random.default_rng(0))
         own_noise, label_noise = batch.noise.tensor_split(2, dim=1)
-        backup = learner.target(batch, None, lambda x: learner.frozen.predict(x, label_noise))
+        backup = learner.target(
+            batch, plain.predict, lambda x: learner.frozen.predict(x, label_noise)
+        )
         taken = plain(batch.observations, own_noise)[torch.arange(16), batch.actions]
         (plain.head.loss(taken, backup, own_noise)[0] * batch.weights).mean().backward()
+        if agent_name in ("rainbow", "btr"):
+            torch.nn.utils.clip_grad_norm_(plain.parameters(), 10)
         torch.optim.Adam(plain.parameters(), 0.01, eps=1e-3).step()
         learner.update(tensor(0.01), *batch)
     for ours, theirs in zip(learner.online.parameters(), plain.parameters(), strict=True):
@@ -122,8 +128,8 @@ def test_noisy_layer_is_a_linear_layer_with_noisy_weights():
     layer, inputs = NoisyLinear(3, 2, sigma=0.5), torch.rand(4, 3)
     layer.draw_noise(np.random.default_rng(0))
     noise_in, noise_out = layer.noise[:3], layer.noise[3:]
-    weight = layer.weight + layer.weight_spread * noise_out.outer(noise_in)
-    bias = layer.bias + layer.bias_spread * noise_out
+    weight = layer.weight + layer.sigma.weight * noise_out.outer(noise_in)
+    bias = layer.bias + layer.sigma.bias * noise_out
     torch.testing.assert_close(layer(inputs), inputs @ weight.T + bias)
     assert noise_in.abs().min() > 0
     layer.draw_noise(None)

@@ -36,7 +36,10 @@ def step(envs, *actions):
 )
 def test_l6_ten_steps_are_forty_frames_by_any_spelling(spelling, protocol):
     experiment = plan_experiment({"env": spelling})
-    assert (experiment.settings.env, experiment.settings.protocol.name) == ("SpaceInvaders", protocol)
+    assert (experiment.settings.env, experiment.settings.protocol.name) == (
+        "SpaceInvaders",
+        protocol,
+    )
     envs = experiment.task.make(1, experiment.settings.protocol)
     envs.reset({0: 1})
     step(envs, 0)
@@ -89,7 +92,7 @@ def test_a_time_limit_gives_the_last_frame_and_a_new_game():
     first = cut.reset({0: 5})
     going.reset({0: 5})
     for _ in range(20):
-        ours, theirs = step(cut, 1), step(going, 1)
+        ours, theirs = step(cut, 2), step(going, 2)
     assert (ours.truncated[0], ours.terminated[0]) == (True, False)
     assert (ours.final_frames == theirs.frames).all()
     assert (ours.frames == first).all()

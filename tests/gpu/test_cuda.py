@@ -27,7 +27,9 @@ def test_graphs_are_accepted_and_learn_what_the_plain_code_does(monkeypatch, cap
     np.testing.assert_allclose(captured, learnt(overrides), atol=1e-4)
 
 
-@pytest.mark.parametrize("change", [{"inline": True}, {"gpu_share": 0}], ids=["inline", "host replay"])
+@pytest.mark.parametrize(
+    "change", [{"inline": True}, {"gpu_share": 0}], ids=["inline", "host replay"]
+)
 def test_neither_threads_nor_the_replays_place_change_a_bit(change):
     assert (learnt(tiny("Breakout")) == learnt(tiny("Breakout", **change))).all()
 

@@ -47,7 +47,9 @@ def write_mdp(folder):
 
 def fixed_point(agent):
     """Of the expected label, given where time limits and the ends of rollouts cut it short."""
-    kind, tau, scale, floor = (getattr(agent.target, k) for k in ("kind", "temperature", "scale", "floor"))
+    kind, tau, scale, floor = (
+        getattr(agent.target, k) for k in ("kind", "temperature", "scale", "floor")
+    )
     visits = np.array([START @ np.linalg.matrix_power(LIVE.mean(1), t) for t in range(TIME_LIMIT)])
     time_given_state = visits / visits.sum(0)
     rows = agent.replay_capacity // agent.envs
@@ -72,13 +74,22 @@ def _label(agent, v, room, steps_left):
     elif steps_left > 1:
         after = _label(agent, v, room - 1, steps_left - 1).mean(1)
     else:
-        after = (1 - agent.trace) * v + agent.trace * _label(agent, v, room - 1, agent.n_steps).mean(1)
+        after = (1 - agent.trace) * v + agent.trace * _label(
+            agent, v, room - 1, agent.n_steps
+        ).mean(1)
     return REWARDS + GAMMA * LIVE @ after
 
 
 def atari_labels(recipe):
     """The choices that decide what a recipe converges to, as it makes them on Atari."""
-    decisive = ("agent.n_steps", "agent.trace", "agent.target.", "agent.loss", "agent.head.kind", "agent.sampler.kind")
+    decisive = (
+        "agent.n_steps",
+        "agent.trace",
+        "agent.target.",
+        "agent.loss",
+        "agent.head.kind",
+        "agent.sampler.kind",
+    )
     return {k: v for k, v in recipe_layers(recipe, "pixels").items() if k.startswith(decisive)}
 
 

@@ -44,7 +44,9 @@ def test_so_does_the_literal_refit(tmp_path):
 
 def time_limit_as_terminal(monkeypatch):
     append = Ring.append
-    monkeypatch.setattr(Ring, "append", lambda ring, row: append(ring, row._replace(stops=row.resets)))
+    monkeypatch.setattr(
+        Ring, "append", lambda ring, row: append(ring, row._replace(stops=row.resets))
+    )
 
 
 def actions_shifted_by_one(monkeypatch):
@@ -61,7 +63,9 @@ def target_never_refreshed(monkeypatch):
     monkeypatch.setattr(Learner, "refresh_frozen", lambda learner: None)
 
 
-@pytest.mark.parametrize("plant", [time_limit_as_terminal, actions_shifted_by_one, target_never_refreshed])
+@pytest.mark.parametrize(
+    "plant", [time_limit_as_terminal, actions_shifted_by_one, target_never_refreshed]
+)
 def test_a_planted_bug_is_caught(tmp_path, monkeypatch, plant):
     plant(monkeypatch)
     assert distance_from_fixed_point(tmp_path, "adam") > 3 * TOLERANCE
@@ -72,9 +76,28 @@ def test_l1_a_time_limit_is_not_the_end(tmp_path, monkeypatch, recipe):
     monkeypatch.setattr("dqn.mdp.simulator.DEFAULT_TIME_LIMIT", 5)
     (tmp_path / "one.yaml").write_text("gamma: 0.9\nstates: {s: {a: {reward: 1, next: s}}}")
     quick = {
-        "refit": {"agent.collect_steps": 1000, "agent.fits_per_round": 6, "agent.steps_per_update": 3.5, "agent.batch_size": 8},
+        "refit": {
+            "agent.collect_steps": 1000,
+            "agent.fits_per_round": 6,
+            "agent.steps_per_update": 1.5,
+            "agent.batch_size": 8,
+        },
+        "nature": {
+            "agent.collect_steps": 96,
+            "agent.target_every_steps": 96,
+            "agent.steps_per_update": 4,
+            "agent.optimizer.decay_steps": 6000,
+        },
         "online": {"steps": 1000, "agent.optimizer.rate": 0.005},
-    }.get(recipe, {"agent.collect_steps": 96, "agent.target_every_steps": 96, "agent.steps_per_update": 12, "agent.optimizer.rate": 0.01})
+    }.get(
+        recipe,
+        {
+            "agent.collect_steps": 96,
+            "agent.target_every_steps": 96,
+            "agent.steps_per_update": 12,
+            "agent.optimizer.rate": 0.01,
+        },
+    )
     overrides = {"env": str(tmp_path / "one.yaml"), "agent": recipe, "steps": 7000} | quick
     assert train(tmp_path / "run", overrides).summary["Q"]["s"]["a"] == pytest.approx(10, abs=0.5)
 
@@ -104,7 +127,10 @@ def test_pixels_through_the_convolutions_with_a_cue_from_an_earlier_frame(tmp_pa
 
 def mdp_of_the_data(ring, states, gamma):
     steps = np.array(ring.stored)
-    here, after = ring.observations(steps)[:, 0].numpy(), ring.next_observations(steps)[:, 0].numpy()
+    here, after = (
+        ring.observations(steps)[:, 0].numpy(),
+        ring.next_observations(steps)[:, 0].numpy(),
+    )
     counts, paid = np.zeros((states, 2, states)), np.zeros((states, 2))
     np.add.at(counts, (here, ring.actions(steps), after), 1)
     np.add.at(paid, (here, ring.actions(steps)), ring.returns(steps, 1, gamma).rewards)
@@ -114,7 +140,11 @@ def mdp_of_the_data(ring, states, gamma):
 @pytest.mark.parametrize("fits", [1, 2, 7])
 def test_with_an_exact_regressor_fit_h_is_the_horizon_h_q(fits):
     table = {"agent.network": own("OneHot"), "agent.network.hidden": []}
-    rounds = {"agent.collect_steps": 448, "agent.fits_per_round": fits, "agent.steps_per_update": 448 / fits}
+    rounds = {
+        "agent.collect_steps": 448,
+        "agent.fits_per_round": fits,
+        "agent.steps_per_update": 448 / fits,
+    }
     with built({"env": "farm", "agent": "refit"} | table | rounds) as agent:
         learner, ring = agent.fitter.learner, agent.ring
         for parameter in learner.frozen.parameters():
@@ -145,7 +175,9 @@ def test_offline_refit_gives_the_q_star_of_the_data(tmp_path):
 
     offline = {"agent": "refit", "agent.offline": str(tmp_path / "source"), "steps": 20_000}
     run = train(tmp_path / "offline", source | offline)
-    assert np.array([list(q.values()) for q in run.summary["Q"].values()]) == pytest.approx(of_the_data, abs=1)
+    assert np.array([list(q.values()) for q in run.summary["Q"].values()]) == pytest.approx(
+        of_the_data, abs=1
+    )
     assert "episode" not in (run.path / "metrics.jsonl").read_text()
 
 
@@ -156,7 +188,11 @@ def test_a_distributional_head_learns_a_known_distribution(tmp_path, head):
         "gamma: 0.8\nterminal: [lost, won]\nstates:\n  first: {go: {reward: 0, next: toss}}\n"
         "  toss: {go: {reward: {lost: -1, won: 1}, next: {lost: 0.25, won: 0.75}}}"
     )
-    shape = {"agent.head": head, "agent.head.atoms": 11 if head == "categorical" else 8, "agent.head.limit": 2}
+    shape = {
+        "agent.head": head,
+        "agent.head.atoms": 11 if head == "categorical" else 8,
+        "agent.head.limit": 2,
+    }
     train(tmp_path / "run", {"env": str(tmp_path / "coin.yaml")} | short_run("adam") | shape)
     policy = api.load_policy(tmp_path / "run")
     atoms = policy.network.predict(torch.tensor([[0]])).atoms[0, 0].numpy()

@@ -5,6 +5,7 @@ import torch
 from torch._subclasses.fake_tensor import FakeTensorMode
 
 from dqn.runtime.capture import captured_if_faithful
+from dqn.runtime.lanes import Spread
 from dqn.training import build
 from tests.support.runs import DEEP, ROOT, advance, built, own, tiny
 
@@ -17,13 +18,13 @@ def _fused_adam_has_no_fake_of_its_own(*lists, lr, **options):
 
 
 def run_on_fake_device(overrides, monkeypatch, meddle=lambda errors: None):
-    """Fake tensors have no values, so a host sync or a dynamic shape raises. So does a CPU tensor."""
+    """Fake tensors have no values, so a host sync, a dynamic shape or a CPU tensor raises."""
     kept = []
     monkeypatch.setattr(build, "_fitter", lambda *a, real=build._fitter: kept.extend(a) or real(*a))
     with built(overrides | {"inline": True}) as agent:
         real_batch = build.trial_batch(agent, 16, 1)
-    settings, new_network, reader, cadence, lanes, _ = kept[:6]
-    fitter = build._fitter(settings, new_network, reader._replace(device=META), cadence, lanes, 1)
+    settings, new_network, reader, cadence = kept[:4]
+    fitter = build._fitter(settings, new_network, reader._replace(device=META), cadence, Spread())
     addresses = [id(t.untyped_storage()) for t in fitter.learner.tensors().values()]
     with FakeTensorMode(allow_non_fake_inputs=True):
         batch = [torch.empty(t.shape, dtype=t.dtype, device=META) for t in real_batch]
@@ -34,7 +35,9 @@ def run_on_fake_device(overrides, monkeypatch, meddle=lambda errors: None):
     assert addresses == [id(t.untyped_storage()) for t in fitter.learner.tensors().values()]
 
 
-@pytest.mark.parametrize("env", [own("Endless"), "CartPole-v1", "grid2x3"], ids=["pixels", "vector", "finite"])
+@pytest.mark.parametrize(
+    "env", [own("Endless"), "CartPole-v1", "grid2x3"], ids=["pixels", "vector", "finite"]
+)
 @pytest.mark.parametrize("agent", DEEP)
 def test_no_host_sync_dynamic_shape_or_stray_cpu_tensor(monkeypatch, agent, env):
     run_on_fake_device(tiny(env, agent), monkeypatch)
@@ -69,7 +72,9 @@ def broken(step, example):
     raise RuntimeError("operation not permitted when stream is capturing")
 
 
-@pytest.mark.parametrize(("record", "said"), [(faithful, ""), (deaf, "differ"), (broken, "not permitted")])
+@pytest.mark.parametrize(
+    ("record", "said"), [(faithful, ""), (deaf, "differ"), (broken, "not permitted")]
+)
 def test_a_graph_is_used_only_if_it_agrees_and_the_state_is_put_back(record, said, caplog):
     total = torch.zeros(2)
 

@@ -53,7 +53,7 @@ class Unseeded(Constant):
     limit = 50
 
     def observe(self):
-        return np.array([os.urandom(1)[0] / 255], np.float32)
+        return np.random.default_rng().random(1, np.float32)
 
 
 class NanReward(Constant):

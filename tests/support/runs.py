@@ -5,6 +5,7 @@ import multiprocessing
 import os
 import runpy
 import sys
+import threading
 import time
 from contextlib import contextmanager
 from pathlib import Path
@@ -97,7 +98,9 @@ def snapshot(folder):
 
 
 def words(overrides):
-    return [f"{k}={v if isinstance(v, str | Path) else json.dumps(v)}" for k, v in overrides.items()]
+    return [
+        f"{k}={v if isinstance(v, str | Path) else json.dumps(v)}" for k, v in overrides.items()
+    ]
 
 
 def wait_until(condition, seconds=90):
@@ -151,4 +154,7 @@ def _run(name, arguments, stem, prepare):
     sys.argv = [name, *arguments]
     if prepare:
         prepare()
-    runpy.run_module(f"dqn.{name}", run_name="__main__")
+    try:
+        runpy.run_module(f"dqn.{name}", run_name="__main__")
+    finally:
+        threading._shutdown()  # as an interpreter does before it waits for its children
