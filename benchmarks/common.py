@@ -36,7 +36,7 @@ def training_rate(seconds: float, *overrides: str) -> float:
 def logged_rate(run: Path) -> float:
     # The last line follows the final save, which is no part of the steady rate.
     first, *_, last, _ = [line for line in metric_lines(run, "train") if line["updates"]]
-    return (last["step"] - first["step"]) / (last["seconds"] - first["seconds"])
+    return float((last["step"] - first["step"]) / (last["seconds"] - first["seconds"]))
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

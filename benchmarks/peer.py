@@ -41,7 +41,7 @@ def steps_per_second(game: str, seconds: float, envs: int, device: str) -> float
     model.learn(WARMUP_STEPS + 128)
 
     def counts() -> tuple[float, int, int, int]:
-        frames = sum(env.unwrapped.ale.getFrameNumber() for env in games.envs)
+        frames = sum(env.unwrapped.ale.getFrameNumber() for env in games.envs)  # type: ignore[attr-defined]
         return time.perf_counter(), model.num_timesteps, model._n_updates, frames
 
     before = counts()

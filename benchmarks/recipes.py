@@ -60,5 +60,5 @@ def main(argv: list[str]) -> None:
     cost = priority_seconds()
     share = cost * rates["rainbow"][1]
     print(
-        f"Priorities at a million entries: {cost * 1e3:.3f} ms an update, {share:.2%} of `rainbow`'s.\n"
+        f"Priorities, 1M entries: {cost * 1e3:.3f} ms an update, {share:.2%} of `rainbow`'s.\n"
     )

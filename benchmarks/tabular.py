@@ -17,7 +17,7 @@ def textbook_rate(steps: int) -> float:
     env, q = gymnasium.make("FrozenLake-v1"), np.zeros((16, 4))
     state, _ = env.reset(seed=0)
     started = time.perf_counter()
-    for _ in range(steps):  # type: ignore[assignment]
+    for _ in range(steps):
         action = random.randrange(4) if random.random() < 0.5 else int(q[state].argmax())
         after, reward, terminated, truncated, _ = env.step(action)
         label = float(reward) + (0 if terminated else 0.99 * q[after].max())

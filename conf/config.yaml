@@ -38,7 +38,7 @@ pixels:
 
 # Other Gymnasium environments: small, and learnt in tens of thousands of steps.
 vector:
-  steps: 100_000
+  steps: 60_000
   eval: {every_steps: 10_000}
   log: {every_steps: 1_000}
   agent:
@@ -50,10 +50,10 @@ vector:
     steps_per_update: 8
     batch_size: 128
     target_every_steps: 256
-    network: {hidden: [128, 128]}
-    optimizer: {rate: 1.0e-3, final_rate: 5.0e-5, decay_steps: 100_000}
+    network: {hidden: [128, 128], norm: true, centre: true}
+    optimizer: {rate: 1.0e-3, final_rate: 5.0e-5, decay_steps: 60_000}
     sampler:
-      correction: {decay_steps: 100_000}
+      correction: {decay_steps: 60_000}
     exploration:
       epsilon: {end: 0.02, decay_steps: 20_000}
       temperature: {decay_steps: 20_000}

@@ -18,7 +18,7 @@ Board = NDArray[np.float32]
 SIDE = 5
 
 
-class Catch(gymnasium.Env[Board, int]):
+class Catch(gymnasium.Env[Board, Any]):
     """A ball falls; move the paddle under it for 1, or miss it for -1."""
 
     observation_space = gymnasium.spaces.Box(0, 1, (SIDE, SIDE), np.float32)

@@ -22,10 +22,9 @@ pixels:
       epsilon: {decay_steps: 2_000_000}
 
 vector:
-  steps: 50_000
   agent:
     batch_size: 64
-    network: {hidden: [128, 64], centre: true}
+    network: {hidden: [128, 64]}
 
 finite:
   agent:

@@ -21,8 +21,5 @@ pixels:
       epsilon: {end: 0.02, decay_steps: 100_000}
 
 vector:
-  steps: 50_000
   agent:
     n_steps: 5
-    loss: huber
-    optimizer: {decay_steps: 50_000}

@@ -10,10 +10,9 @@ pixels:
     optimizer: {rate: 5.0e-5}
 
 vector:
-  steps: 50_000
   agent:
     batch_size: 64
-    network: {hidden: [128, 64], centre: true}
+    network: {hidden: [128, 64]}
 
 finite:
   agent:

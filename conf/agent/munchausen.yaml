@@ -10,4 +10,4 @@ pixels:
 
 vector:
   agent:
-    network: {centre: true}
+    loss: squared  # a clipped error hardly feels the rare, large loss of an ending

@@ -33,7 +33,6 @@ vector:
     collect_steps: 512
     replay_capacity: 512
     steps_per_update: 32
-    network: {centre: true}
     optimizer: {rate: 2.0e-3, decay_steps: 180_000}
 
 finite:

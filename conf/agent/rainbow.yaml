@@ -12,14 +12,12 @@ pixels:
     life_loss: true
     network: {hidden: [1024]}  # 512 for each of the two streams
     optimizer: {rate: 6.25e-5}
-    exploration: &noise_alone
-      epsilon: {start: 0, end: 0}
+    exploration:
+      epsilon: {start: 0, end: 0}  # the noisy layers explore
 
 vector:
-  steps: 50_000
   agent:
     batch_size: 64
-    exploration: *noise_alone
 
 finite:
   agent:

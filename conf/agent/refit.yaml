@@ -34,13 +34,13 @@ vector:
     steps_per_update: 5  # 400 updates a fit
     trace: 0.9
     target: {kind: advantage, scale: 0.5}
-    network: {hidden: [64, 64], norm: true, dueling: true, centre: true}
+    network: {hidden: [64, 64], dueling: true}
     optimizer: {rate: 2.0e-2}
 
 finite:
   agent:
     collect_steps: 10_000
-    fits_per_round: 10    # one-step labels: each fit looks one step further ahead
-    steps_per_update: 8   # 125 updates a fit
+    fits_per_round: 8     # with one-step labels; multiplied by up to 3 for a gamma near 1
+    steps_per_update: 10  # 125 updates a fit
     batch_size: 256
-    optimizer: {rate: 3.0e-2}
+    optimizer: {rate: 6.0e-2}

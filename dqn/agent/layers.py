@@ -48,8 +48,8 @@ class SpectralConv2d(nn.Conv2d):
             self.track_norm()
 
     def forward(self, input: Tensor) -> Tensor:
-        norm = self.left @ self.weight.flatten(1) @ self.right
-        return self._conv_forward(input, self.weight / norm, self.bias)
+        norm: Tensor = self.left @ self.weight.flatten(1) @ self.right
+        return F.conv2d(input, self.weight / norm, self.bias, padding=1)
 
     def track_norm(self) -> None:
         """One step of the power method."""

@@ -75,7 +75,7 @@ def _forward(layer: Linear | Conv2d, plain: Callable[[Tensor], Tensor], input: T
     # A first layer has no input gradient, and so nothing to do beside its weights'.
     if layer.side is None or not input.requires_grad:
         return plain(input)
-    return _SplitBackward.apply(input, layer.weight, layer.bias, layer, plain)  # type: ignore[no-any-return]
+    return _SplitBackward.apply(input, layer.weight, layer.bias, layer, plain)  # type: ignore[no-any-return, no-untyped-call]
 
 
 class _SplitBackward(torch.autograd.Function):

@@ -72,7 +72,7 @@ def nature_convolutions(inputs: int, channels: Sequence[int], norm: bool) -> lis
 
 class Residual(nn.Sequential):
     def forward(self, input: Tensor) -> Tensor:
-        return input.add(super().forward(input))
+        return input.add(super().forward(input))  # type: ignore[no-untyped-call]
 
 
 def impala_convolutions(

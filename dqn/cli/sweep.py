@@ -1,6 +1,7 @@
 """`dqn.train -m`: plan the jobs, hand unfinished ones to a Hydra launcher, and list failures."""
 
 import json
+import os
 import sys
 import tempfile
 import time
@@ -10,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import hydra
+from hydra.errors import HydraException
 
 from dqn.cli.jobs import Job, Shares, pass_on_signals, run_job, stop_signal
 from dqn.cli.overrides import read_choices
@@ -123,7 +125,13 @@ def _launch(
     def launch(config: Any) -> None:
         task(config.job)
 
-    launch()
+    os.environ["HYDRA_FULL_ERROR"] = "1"  # so that Hydra raises, and prints no traceback
+    try:
+        launch()
+    except (HydraException, RuntimeError) as error:
+        said = " ".join(str(error).splitlines()[:2])
+        raise UserError(f"launcher={launcher} stopped: {said}
+Any queued jobs go on.") from None
 
 
 def share_machine(experiments: list[Experiment], limit: int) -> Shares:

@@ -12,11 +12,11 @@ from dqn.mdp.model import MDP
 from dqn.mdp.simulator import Simulator
 
 
-class FiniteEnv(gymnasium.Env[int, int]):
+class FiniteEnv(gymnasium.Env[Any, Any]):
     def __init__(self, simulator: Simulator) -> None:
         self._simulator = simulator
-        self.observation_space = spaces.Discrete(len(simulator.mdp.states))  # type: ignore[assignment]
-        self.action_space = spaces.Discrete(len(simulator.mdp.actions))  # type: ignore[assignment]
+        self.observation_space = spaces.Discrete(len(simulator.mdp.states))
+        self.action_space = spaces.Discrete(len(simulator.mdp.actions))
         self._random = random.Random()
         self._state = self._steps = 0
 

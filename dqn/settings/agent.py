@@ -184,6 +184,11 @@ class AgentSettings(Section):
     def round_steps(self) -> int:
         return -(-self.collect_steps // self.envs) * self.envs
 
+    @property
+    def horizon(self) -> float:
+        """1 / (1 - gamma), but no more than 100."""
+        return 1 / max(1 - self.gamma, 0.01)
+
     def exploration_at(self, steps: int) -> float:
         """Epsilon or the temperature."""
         if self.exploration.kind == "uniform":

@@ -73,9 +73,7 @@ def _torso(settings: NetworkSettings, spec: EnvSpec, typical: Tensor) -> nn.Modu
 def _head(agent: AgentSettings) -> heads.Head:
     head = agent.head
     if head.kind == "categorical":
-        return distributional.CategoricalHead(
-            head.atoms, head.limit or 1 / max(1 - agent.gamma, 0.01)
-        )
+        return distributional.CategoricalHead(head.atoms, head.limit or agent.horizon)
     if head.kind != "scalar":
         return distributional.QuantileHead(head.atoms if head.kind == "quantile" else 1, head.kappa)
     built_in = {"huber": heads.huber, "squared": heads.squared}

@@ -5,9 +5,6 @@ from dqn.mdp import tabular
 from dqn.mdp.model_based import ModelBased
 from dqn.training.experiment import Experiment
 
-SLOWEST_RESCALING = 0.01
-"""At gamma 1 the rescaled step size would never fall."""
-
 
 def build_tabular(experiment: Experiment) -> tabular.TabularAgent:
     assert isinstance(experiment.task, FiniteTask)
@@ -24,5 +21,5 @@ def build_tabular(experiment: Experiment) -> tabular.TabularAgent:
         return ModelBased(*common)
     if isinstance(agent.alpha, float):
         return tabular.QLearning(*common, alpha=agent.alpha, slowdown=0)
-    slowdown = 1 if agent.alpha == "visits" else max(1 - agent.gamma, SLOWEST_RESCALING)
+    slowdown = 1 if agent.alpha == "visits" else 1 / agent.horizon
     return tabular.QLearning(*common, alpha=1, slowdown=slowdown)

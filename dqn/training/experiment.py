@@ -1,5 +1,6 @@
 """From the user's overrides to an experiment: its settings, its task and its folder."""
 
+import math
 import re
 import zlib
 from collections.abc import Mapping
@@ -29,6 +30,7 @@ from dqn.training.offline import replay_settings
 from dqn.usercode import names_code
 
 LONGEST_NAME = 100
+HORIZON_OF_RECIPES = 40
 
 
 @dataclass(frozen=True)
@@ -47,9 +49,7 @@ def plan_experiment(overrides: Mapping[str, Any], root: str | Path = "runs") -> 
     agent = str(given.pop("agent", DEFAULT_AGENT))
     defaults = recipe_layers(agent, task.kind) | _protocol(task, given) | {"env": task.name}
     if isinstance(task, FiniteTask):
-        defaults.setdefault("agent.gamma", task.mdp.gamma)
-        for key in ("agent.exploration.temperature.start", "agent.exploration.temperature.end"):
-            defaults[key] = float(defaults[key]) * task.spec.reward_unit
+        defaults = _scaled_to_mdp(defaults, task)
     if source := given.get("agent.offline"):
         defaults |= replay_settings(source, task, given)
     settings = settle(defaults | given)
@@ -92,6 +92,21 @@ def _experiment(settings: Settings, task: Task) -> Experiment:
     if isinstance(task, FiniteTask):
         task = replace(task, mdp=task.mdp.with_gamma(settings.agent.gamma))
     return Experiment(settings, task, RunFolder(Path(str(settings.run_dir)).expanduser()))
+
+
+def _scaled_to_mdp(defaults: Flat, task: FiniteTask) -> Flat:
+    """Defaults that follow from the MDP's own discount and rewards."""
+    scaled = {"agent.gamma": task.mdp.gamma} | defaults
+    agent = settle(scaled).agent
+    for end in ("start", "end"):
+        usual = getattr(agent.exploration.temperature, end)
+        scaled[f"agent.exploration.temperature.{end}"] = usual * task.spec.reward_unit
+    if agent.fits_per_round and agent.reset.kind == "full":
+        # Each fit looks one step further ahead, so a longer horizon needs more of them.
+        factor = math.ceil(agent.horizon / HORIZON_OF_RECIPES)
+        scaled["agent.fits_per_round"] = agent.fits_per_round * factor
+        scaled["agent.steps_per_update"] = agent.steps_per_update / factor
+    return scaled
 
 
 def _check_suits(agent: AgentSettings, task: Task) -> None:
