@@ -84,12 +84,13 @@ def measure(game: str, run: Path) -> dict[str, str]:
         replayed = agent.actor.envs.state()["lengths"].max()
 
     started = time.perf_counter()
-    command = [sys.executable, "-m", "dqn.train", f"run_dir={run}", "steps=1e7", "log.quiet=false"]
+    command = [sys.executable, "-m", "dqn.train", f"run_dir={run}", "steps=1e7"]
     with subprocess.Popen(
-        command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
+        command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, text=True
     ) as child:
-        assert child.stdout is not None
-        assert any("continuing from" in line for line in child.stdout)
+        while experiment.folder.read_summary()["steps"] < CAPACITY:  # it saves once it is ready
+            assert child.poll() is None
+            time.sleep(0.05)
         found["Resuming"] = f"{time.perf_counter() - started:.1f} s ({replayed:,} steps replayed)"
         time.sleep(3)
         started = time.perf_counter()

@@ -59,6 +59,4 @@ def main(argv: list[str]) -> None:
     print_table(["Recipe", "Steps a second", "Updates a second"], rows)
     cost = priority_seconds()
     share = cost * rates["rainbow"][1]
-    print(
-        f"Priorities, 1M entries: {cost * 1e3:.3f} ms an update, {share:.2%} of `rainbow`'s.\n"
-    )
+    print(f"Priorities, 1M entries: {cost * 1e3:.3f} ms an update, {share:.2%} of `rainbow`'s.\n")

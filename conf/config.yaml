@@ -9,7 +9,7 @@ threads: null
 gpu_share: 1.0
 inline: false
 run_dir: null
-eval: {episodes: 10}
+eval: {episodes: 10, thrifty: true}
 checkpoint: {every_minutes: 2}
 log: {quiet: false}
 agent:

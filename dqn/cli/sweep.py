@@ -130,8 +130,7 @@ def _launch(
         launch()
     except (HydraException, RuntimeError) as error:
         said = " ".join(str(error).splitlines()[:2])
-        raise UserError(f"launcher={launcher} stopped: {said}
-Any queued jobs go on.") from None
+        raise UserError(f"launcher={launcher} stopped: {said}\nAny queued jobs go on.") from None
 
 
 def share_machine(experiments: list[Experiment], limit: int) -> Shares:

@@ -1,4 +1,4 @@
-"""A run folder: who may write to it, and its small files. Nothing in it refers to its own path."""
+"""A run folder: who may write to it, and its small files. It can be moved freely."""
 
 import fcntl
 import json
@@ -93,7 +93,8 @@ class RunFolder:
 
     def mdp_copy(self) -> Path | None:
         """The run's own copy of its MDP file, if it was trained on one."""
-        return next((path for path in self.path.glob("mdp.*") if path.suffix != PARTIAL), None)
+        copies = (self.path / f"mdp.{suffix}" for suffix in ("yaml", "yml", "json"))
+        return next(filter(Path.exists, copies), None)
 
     def write_summary(self, summary: dict[str, Any]) -> None:
         text = json.dumps({"format_version": FORMAT_VERSION} | summary, indent=1, allow_nan=False)

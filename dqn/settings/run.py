@@ -13,6 +13,8 @@ class EvalSettings(Section):
     """0 turns evaluation during training off."""
     episodes: Count
     """Games in each evaluation."""
+    thrifty: bool
+    """Put an evaluation off while earlier ones have run long. Giving every_steps turns this off."""
 
 
 class CheckpointSettings(Section):

@@ -17,15 +17,24 @@ from dqn.training.agent import Agent
 from dqn.training.experiment import Experiment
 
 MOST_STATES_IN_SUMMARY = 10_000
+SHARE_OF_STEPS, SHARE_OF_STEPS_ON_GPU = 0.25, 0.04
+"""Evaluation steps for each training step. On the CPU, playing is far quicker than training."""
 
 
 class Examiner:
-    def __init__(self, experiment: Experiment, cores: int) -> None:
+    def __init__(self, experiment: Experiment, cores: int, on_gpu: bool) -> None:
+        self.steps_played = 0
+        self._share = SHARE_OF_STEPS_ON_GPU if on_gpu else SHARE_OF_STEPS
         self._experiment, self._cores = experiment, cores
         task = experiment.task
         self._mdp = task.mdp if isinstance(task, FiniteTask) else None
         wanted = self._mdp is not None and experiment.settings.eval.every_steps
         self._exact_q = solve(self._mdp).q if self._mdp and wanted else np.zeros(0)
+
+    def is_affordable(self, training_steps: int) -> bool:
+        """Counted in steps, not seconds, so that two runs of one seed log the same."""
+        thrifty = self._experiment.settings.eval.thrifty
+        return not thrifty or self.steps_played <= self._share * training_steps
 
     def examine(self, agent: Agent, metrics: Metrics, may_stop: MayStop) -> dict[str, Any]:
         """Measure the agent, and keep its weights if they are the best so far."""
@@ -59,6 +68,7 @@ class Examiner:
             cores=self._cores,
             may_stop=may_stop,
         )
+        self.steps_played += sum(len(game.actions) for game in games)
         if isinstance(task, AtariTask):
             metrics.clip(agent.steps, *Camera(task, settings).short_gif(games[0]))
         found = summarize(settings.env, games)

@@ -3,7 +3,6 @@
 import math
 import time
 from collections import deque
-from collections.abc import Callable
 from contextlib import closing
 from statistics import fmean
 from typing import Any
@@ -21,6 +20,13 @@ from dqn.training.experiment import Experiment
 from dqn.training.progress import Progress
 
 RECENT_GAMES = 32
+FRESH: State = {
+    "seconds": 0,
+    "logged": 0,
+    "evaluated": 0,
+    "evaluation_steps": 0,
+    "recent": np.zeros(0),
+}
 
 
 class Loop:
@@ -31,13 +37,17 @@ class Loop:
         examiner: Examiner,
         checkpoints: Checkpoints,
         saved: State | None,
-        describe_run: Callable[[], dict[str, Any]],
+        facts: dict[str, Any],
     ) -> None:
-        """`saved` is this loop's own part of the checkpoint from which `agent` was restored."""
+        """`saved` is this loop's own part of the checkpoint from which `agent` was restored.
+
+        `facts` go into the summary.
+        """
         self._settings, self._folder = experiment.settings, experiment.folder
         self._agent, self._examiner, self._checkpoints = agent, examiner, checkpoints
-        self._describe_run = describe_run
-        saved = saved or {"seconds": 0, "logged": 0, "evaluated": 0, "recent": np.zeros(0)}
+        self._facts = facts
+        saved = saved or FRESH
+        examiner.steps_played = int(saved["evaluation_steps"])
         self._logged_step, self._evaluated_step = int(saved["logged"]), int(saved["evaluated"])
         self._recent = deque(saved["recent"].tolist(), RECENT_GAMES)
         self._metrics = Metrics(self._folder.path, saved.get("metrics"), agent.steps)
@@ -87,7 +97,8 @@ class Loop:
         if is_due(self._settings.log.every_steps, self._logged_step):
             self._log()
             self._logged_step = steps
-        if is_due(self._settings.eval.every_steps, self._evaluated_step):
+        affordable = last or self._examiner.is_affordable(steps)
+        if affordable and is_due(self._settings.eval.every_steps, self._evaluated_step):
             found = self._examiner.examine(self._agent, self._metrics, may_stop)
             self._metrics.point("eval", steps, self._seconds, found)
             self._evaluated_step = steps
@@ -109,6 +120,7 @@ class Loop:
             "seconds": self._seconds,
             "logged": self._logged_step,
             "evaluated": self._evaluated_step,
+            "evaluation_steps": self._examiner.steps_played,
             "recent": np.array(self._recent, float),
             "metrics": self._metrics.state(),
         }
@@ -128,7 +140,9 @@ class Loop:
             "seconds": self._seconds,
             "recent_score": self._recent_score,
         }
-        self._folder.write_summary(summary | self._describe_run())
+        self._folder.write_summary(
+            summary | self._facts | self._examiner.learned_table(self._agent)
+        )
 
     @property
     def _seconds(self) -> float:

@@ -12,19 +12,20 @@ from dqn.training.experiment import Experiment
 PLAIN_LINE_SECONDS = 30
 
 
-def announce(experiment: Experiment, machine: dict[str, str], steps_done: int) -> None:
+def announcement(experiment: Experiment, device: str, memory: str, steps_done: int) -> str:
     settings, folder = experiment.settings, experiment.folder.path
     in_runs = folder.parts[:1] == ("runs",)
     lines = {
         "game" if settings.protocol else "env": settings.env,
         "recipe": settings.agent.name,
         **({"protocol": settings.protocol.name} if settings.protocol else {}),
-        **machine,
+        "device": device,
+        "memory": memory,
         "run folder": f"{folder}"
         + (f" (continuing from step {steps_done:,})" if steps_done else ""),
         "curves": f"tensorboard --logdir {shlex.quote('runs' if in_runs else str(folder))}",
     }
-    print("\n".join(f"{name:<11} {value}" for name, value in lines.items()), flush=True)
+    return "\n".join(f"{name:<11} {value}" for name, value in lines.items())
 
 
 class Progress:

@@ -3,8 +3,9 @@
 import math
 import platform
 import shlex
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import partial
 from importlib import metadata
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,55 +14,52 @@ from dqn.envs.tasks import FiniteTask
 from dqn.runs.checkpoint import Checkpoints, FrameStore
 from dqn.runtime.limits import usable_cores
 from dqn.training.agent import Agent
+from dqn.training.build_tabular import build_tabular
 from dqn.training.examiner import Examiner
 from dqn.training.experiment import Experiment
 from dqn.training.loop import Loop
-from dqn.training.progress import announce
+from dqn.training.progress import announcement
 
 LIBRARIES = ("dqn", "torch", "numpy", "gymnasium", "ale-py")
 
 
-class Built(NamedTuple):
-    agent: Agent
-    frames: FrameStore | None
+class Placement(NamedTuple):
+    """Where a run will go, and how to build its agent and find its frames there."""
+
     device: str
     memory: str
+    build: Callable[[ExitStack], tuple[Agent, FrameStore | None]]
 
 
 def train(experiment: Experiment) -> dict[str, Any]:
     """Train until a budget ends, and return the summary. A finished run is left as it is."""
     settings, folder = experiment.settings, experiment.folder
-    say = (lambda _: None) if settings.log.quiet else print
+    say = (lambda _: None) if settings.log.quiet else partial(print, flush=True)
     if is_finished(experiment):
         say(f"{folder.path} is finished. Raise steps or minutes to extend it.")
         return folder.read_summary()
 
+    place = (
+        _place_deep(experiment) if settings.agent.method == "fitted_q" else _place_table(experiment)
+    )
     cores = settings.threads or usable_cores()
-    mdp_file = _mdp_file(experiment)
-    examiner = Examiner(experiment, cores)
-    with _build(experiment) as built, folder.claim(settings, mdp_file):
-        agent, checkpoints = built.agent, Checkpoints(folder.path, built.frames, cores)
-        saved = checkpoints.load() if checkpoints.exist or folder.read_summary() else {}
+    examiner = Examiner(experiment, cores, on_gpu=place.device != "cpu")
+    facts = {
+        "versions": {"python": platform.python_version()} | _library_versions(),
+        "hardware": {"device": place.device, "cores": cores, "machine": platform.machine()},
+    }
+    with folder.claim(settings, _mdp_file(experiment)), ExitStack() as resources:
+        summary = folder.read_summary()
+        say(announcement(experiment, place.device, place.memory, summary.get("steps", 0)))
+        agent, frames = place.build(resources)
+        checkpoints = Checkpoints(folder.path, frames, cores)
+        saved = checkpoints.load() if checkpoints.exist or summary else {}
         if saved:
             agent.restore(saved["agent"])
         else:
             agent.begin()
-        folder.write_settings(settings, mdp_file)
-        if not settings.log.quiet:
-            announce(experiment, {"device": built.device, "memory": built.memory}, agent.steps)
-        facts = {
-            "versions": {"python": platform.python_version()} | _library_versions(),
-            "hardware": {"device": built.device, "cores": cores, "machine": platform.machine()},
-        }
-        loop = Loop(
-            experiment,
-            agent,
-            examiner,
-            checkpoints,
-            saved.get("loop"),
-            lambda: facts | examiner.learned_table(agent),
-        )
-        loop.run()
+        folder.write_settings(settings, _mdp_file(experiment))
+        Loop(experiment, agent, examiner, checkpoints, saved.get("loop"), facts).run()
     say(f"Finished. Score it with: python -m dqn.evaluate {shlex.quote(f'run={folder.path}')}")
     return folder.read_summary()
 
@@ -81,25 +79,27 @@ def _mdp_file(experiment: Experiment) -> Path | None:
     return experiment.task.file if isinstance(experiment.task, FiniteTask) else None
 
 
-@contextmanager
-def _build(experiment: Experiment) -> Iterator[Built]:
-    """PyTorch takes seconds to import, so only a deep agent does that."""
-    if experiment.settings.agent.method != "fitted_q":
-        from dqn.training.build_tabular import build_tabular
+def _place_table(experiment: Experiment) -> Placement:
+    return Placement("cpu", "no replay", lambda _: (build_tabular(experiment), None))
 
-        yield Built(build_tabular(experiment), None, "cpu", "no replay")
-        return
+
+def _place_deep(experiment: Experiment) -> Placement:
+    # PyTorch takes seconds to import, so only a deep agent does that.
     from dqn.runtime.device import describe
     from dqn.training.build import build_agent
     from dqn.training.machine import fit_to_machine
 
     machine = fit_to_machine(experiment)
-    memory = (
-        f"{machine.host_bytes / 1e9:.1f} GB on the host; "
-        f"the replay takes {machine.replay_bytes / 1e9:.1f} GB on {machine.replay_device}"
-    )
-    with build_agent(experiment, machine) as agent:
-        yield Built(agent, agent.ring, describe(machine.device), memory)
+
+    def build(resources: ExitStack) -> tuple[Agent, FrameStore]:
+        agent = resources.enter_context(build_agent(experiment, machine))
+        return agent, agent.ring
+
+    replay = f"{machine.replay_bytes / 1e9:.1f} GB"
+    where = f"of which the replay is {replay}"
+    if machine.replay_device.type != "cpu":
+        where = f"and {replay} on the GPU for the replay"
+    return Placement(describe(machine.device), f"{machine.host_bytes / 1e9:.1f} GB, {where}", build)
 
 
 def _library_versions() -> dict[str, str]:

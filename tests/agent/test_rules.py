@@ -9,12 +9,12 @@ from torch import tensor
 
 from dqn.agent import exploration, optimizers, targets
 from dqn.agent.distributional import CategoricalHead, QuantileHead
+from dqn.agent.graphs import trial_batch
 from dqn.agent.heads import Backup
 from dqn.agent.layers import NoisyLinear, SpectralConv2d
 from dqn.agent.network import Prediction
 from dqn.replay.batches import Batch
 from dqn.runtime.lanes import Spread
-from dqn.training.build import trial_batch
 from tests.support.runs import built, own, tiny
 
 NO_NOISE = torch.empty(1, 0)

@@ -15,7 +15,7 @@ from dqn import api
 from dqn.errors import UserError
 from dqn.settings.layers import choices
 from dqn.training.experiment import plan_experiment
-from tests.support.runs import DEEP, lines, summary, tiny, train
+from tests.support.runs import DEEP, lines, own, summary, tiny, train
 
 
 def test_the_main_job(tmp_path, command):
@@ -185,3 +185,11 @@ def test_cartpole_is_solved(tmp_path, agent, steps):
         tmp_path, {"env": "CartPole-v1", "agent": agent, "steps": steps, "eval.every_steps": 4000}
     )
     assert api.evaluate(api.load_policy(tmp_path, "best"), episodes=10)["mean"] >= 475
+
+
+def test_long_evaluations_are_put_off_unless_the_period_was_asked_for(tmp_path):
+    overrides = tiny(own("Colour"), steps=640, **{"eval.every_steps": 32, "eval.episodes": 2})
+    train(tmp_path / "thrifty", overrides | {"eval.thrifty": True})
+    # Each plays 60 steps, which is a quarter of 240.
+    assert [line["step"] for line in lines(tmp_path / "thrifty", "eval")] == [32, 256, 480, 640]
+    assert len(lines(train(tmp_path / "asked", overrides | {"steps": 160}).path, "eval")) == 5

@@ -4,9 +4,11 @@ import pytest
 import torch
 from torch._subclasses.fake_tensor import FakeTensorMode
 
+from dqn.agent.graphs import capture_graphs, trial_batch
 from dqn.runtime.capture import captured_if_faithful
 from dqn.runtime.lanes import Spread
 from dqn.training import build
+from dqn.training.build_fitter import build_fitter
 from tests.support.runs import DEEP, ROOT, advance, built, own, tiny
 
 META = torch.device("meta")
@@ -20,11 +22,11 @@ def _fused_adam_has_no_fake_of_its_own(*lists, lr, **options):
 def run_on_fake_device(overrides, monkeypatch, meddle=lambda errors: None):
     """Fake tensors have no values, so a host sync, a dynamic shape or a CPU tensor raises."""
     kept = []
-    monkeypatch.setattr(build, "_fitter", lambda *a, real=build._fitter: kept.extend(a) or real(*a))
+    monkeypatch.setattr(build, "build_fitter", lambda *a: kept.extend(a) or build_fitter(*a))
     with built(overrides | {"inline": True}) as agent:
-        real_batch = build.trial_batch(agent, 16, 1)
+        real_batch = trial_batch(agent, 16, 1)
     settings, new_network, reader, cadence = kept[:4]
-    fitter = build._fitter(settings, new_network, reader._replace(device=META), cadence, Spread())
+    fitter = build_fitter(settings, new_network, reader._replace(device=META), cadence, Spread())
     addresses = [id(t.untyped_storage()) for t in fitter.learner.tensors().values()]
     with FakeTensorMode(allow_non_fake_inputs=True):
         batch = [torch.empty(t.shape, dtype=t.dtype, device=META) for t in real_batch]
@@ -95,7 +97,7 @@ def test_the_start_up_check_changes_nothing_that_is_learnt(caplog, agent_name):
     for checked in (False, True):
         with built(tiny(own("Endless"), agent_name)) as agent:
             if checked:
-                build.capture_graphs(agent, faithful)
+                capture_graphs(agent, faithful)
             advance(agent, 200)
             weights.append(agent.weights()["output.weight"])
     assert not caplog.text
