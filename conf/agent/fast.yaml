@@ -1,24 +1,27 @@
-# Incremental target-network fitted Q, tuned for score per minute.
+# Incremental target-network fitted Q, set for score per minute. The same for every game.
 agent:
-  network: {norm: true, dueling: true, centre: true}
+  network:
+    norm: true     # lets the learning rate be high
+    dueling: true  # every update teaches the state's value, whichever action was taken
+    centre: true   # takes away the background, which is most of each picture
 
 pixels:
   steps: 1_000_000
   eval: {every_steps: 100_000}
   agent:
-    collect_steps: 128
-    warmup_steps: 10_000
-    replay_capacity: 500_000
-    steps_per_update: 16
+    network: {channels: [16, 32, 32], hidden: [256]}  # a third of the 2015 network's arithmetic
     batch_size: 64
-    n_steps: 5
-    target_every_steps: 4_000
-    life_loss: true
+    steps_per_update: 16       # each step is drawn 4 times: playing is cheaper than learning
+    collect_steps: 128         # 8 updates between the points where the threads meet
+    warmup_steps: 5_000
+    replay_capacity: 500_000   # 3.5 GB, so that it fits a laptop
+    n_steps: 5                 # rewards travel back 5 steps with each new target,
+    target_every_steps: 1_600  # and there is a new one every 100 updates
+    life_loss: true            # a lost life is felt at once, not at the game's end
     loss: huber
-    network: {channels: [16, 32, 32], hidden: [256]}
     optimizer: {rate: 5.0e-4, eps: 1.0e-5}
     exploration:
-      epsilon: {end: 0.02, decay_steps: 100_000}
+      epsilon: {end: 0.01, decay_steps: 30_000}  # multi-step returns want mostly greedy play
 
 vector:
   agent:

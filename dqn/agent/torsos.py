@@ -70,20 +70,6 @@ def nature_convolutions(inputs: int, channels: Sequence[int], norm: bool) -> lis
     return layers
 
 
-def pooled_convolutions(inputs: int, channels: Sequence[int], norm: bool) -> list[nn.Module]:
-    """A strided stem and two max-pooled stages: what is learnt in one place carries to others."""
-    stem, second, third = channels
-    stages: list[list[nn.Module]] = [
-        [Conv2d(inputs, stem, 6, stride=4, padding=1)],
-        [Conv2d(stem, second, 3, padding=1), nn.MaxPool2d(2)],
-        [Conv2d(second, third, 3, padding=1), nn.MaxPool2d(2)],
-    ]
-    layers: list[nn.Module] = []
-    for stage, width in zip(stages, channels, strict=True):
-        layers += [*stage, *[nn.GroupNorm(1, width)] * norm, nn.ReLU(inplace=True)]
-    return layers
-
-
 class Residual(nn.Sequential):
     def forward(self, input: Tensor) -> Tensor:
         return input.add(super().forward(input))  # type: ignore[no-untyped-call]

@@ -52,8 +52,8 @@ class ExplorationSettings(Section):
 
 
 class NetworkSettings(Section):
-    kind: Annotated[str, _one_of_or_code("nature", "pooled", "impala")] = "nature"
-    """The torso for pictures: nature, pooled or impala. For any input, your own: file.py:Class."""
+    kind: Annotated[str, _one_of_or_code("nature", "impala")] = "nature"
+    """The torso for pictures: nature or impala. For any input, your own: file.py:Class."""
     channels: tuple[Count, Count, Count] = (32, 64, 64)
     """Of the torso's three stages."""
     hidden: tuple[Count, ...] = (512,)

@@ -107,8 +107,8 @@ def _check_suits(agent: AgentSettings, task: Task) -> None:
         raise UserError(
             f"agent={agent.name} needs a finite MDP, such as farm; {task.name} is none."
         )
-    if task.kind != "pixels" and (agent.shift_pixels or agent.network.kind in ("pooled", "impala")):
-        key = "agent.shift_pixels" if agent.shift_pixels else f"agent.network={agent.network.kind}"
+    if task.kind != "pixels" and (agent.shift_pixels or agent.network.kind == "impala"):
+        key = "agent.shift_pixels" if agent.shift_pixels else "agent.network=impala"
         raise UserError(f"{key} needs pictures, and {task.name} shows none.")
 
 
