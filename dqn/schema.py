@@ -4,13 +4,15 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, TypeVar, get_args
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 from pydantic.fields import FieldInfo
 
 from dqn.errors import UserError, did_you_mean
 
-Count = Annotated[int, Field(ge=1)]
-CountOrZero = Annotated[int, Field(ge=0)]
+# To YAML, 1e6 is text.
+_Whole = BeforeValidator(lambda given: float(given) if isinstance(given, str) else given)
+Count = Annotated[int, Field(ge=1), _Whole]
+CountOrZero = Annotated[int, Field(ge=0), _Whole]
 Positive = Annotated[float, Field(gt=0)]
 Fraction = Annotated[float, Field(ge=0, le=1)]
 Seed = Annotated[int, Field(ge=0, lt=2**63)]
@@ -63,12 +65,14 @@ def validate(schema: type[AnySection], values: Mapping[str, Any]) -> AnySection:
     try:
         return schema.model_validate(values)
     except ValidationError as error:
-        lines = []
+        lines, known = [], dict(keys_of(schema))
         for fault in error.errors():
             key = ".".join(part for part in fault["loc"] if isinstance(part, str))
             reason = fault["msg"].removeprefix("Value error, ").replace("Input should", "should")
             if fault["type"] == "extra_forbidden":
                 check_key(schema, key)
+            if key not in known:  # a choice between types adds the name of each to the key
+                key = key.rpartition(".")[0]
             if fault["type"] == "missing":
                 lines.append(f"{key} is required: add {key}=...")
             elif isinstance(fault["input"], dict):

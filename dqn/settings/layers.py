@@ -1,5 +1,6 @@
 """Stack the defaults, a recipe, a protocol and the user's overrides into one set of settings."""
 
+from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -59,10 +60,20 @@ def settle(flat: Flat) -> Settings:
     return validate(Settings, nest(flat))
 
 
+class _Loader(yaml.CSafeLoader):
+    """PyYAML alone would let a repeated key silently replace the first."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        for key, count in Counter(str(key.value) for key, _ in node.value).items():
+            if count > 1:
+                raise yaml.YAMLError(f"the key {key} is repeated.")
+        return super().construct_mapping(node, deep)
+
+
 def read_yaml(path: Path) -> dict[str, Any]:
     """Plain data only: no tag or interpolation in a file can make anything run."""
     try:
-        content = yaml.load(path.read_bytes(), yaml.CSafeLoader)
+        content = yaml.load(path.read_bytes(), _Loader)
     except (OSError, yaml.YAMLError) as error:
         raise UserError(f"Cannot read {path}: {error}") from None
     if not isinstance(content, dict):

@@ -35,7 +35,7 @@ def build_network(agent: AgentSettings, spec: EnvSpec, typical: Tensor, seed: in
         embedding = None
         if agent.head.kind == "implicit":
             embedding = distributional.QuantileEmbedding(features.shape[1], agent.head.atoms)
-        network = QNetwork(
+        return QNetwork(
             torso,
             features.shape[1],
             settings.hidden,
@@ -47,7 +47,6 @@ def build_network(agent: AgentSettings, spec: EnvSpec, typical: Tensor, seed: in
             dense=partial(NoisyLinear, sigma=settings.noisy) if settings.noisy else Linear,
             embedding=embedding,
         )
-    return network.to(memory_format=torch.channels_last)  # type: ignore[call-overload, no-any-return]
 
 
 def _torso(settings: NetworkSettings, spec: EnvSpec, typical: Tensor) -> nn.Module:
@@ -67,7 +66,8 @@ def _torso(settings: NetworkSettings, spec: EnvSpec, typical: Tensor) -> nn.Modu
         )
     else:
         layers = torsos.nature_convolutions(inputs, settings.channels, settings.norm)
-    return nn.Sequential(torsos.Picture(centre), *layers, torsos.FlattenChannelsLast())
+    torso = nn.Sequential(torsos.Picture(centre), *layers, torsos.FlattenChannelsLast())
+    return torso.to(memory_format=torch.channels_last)  # type: ignore[call-overload, no-any-return]
 
 
 def _head(agent: AgentSettings) -> heads.Head:
@@ -77,4 +77,7 @@ def _head(agent: AgentSettings) -> heads.Head:
     if head.kind != "scalar":
         return distributional.QuantileHead(head.atoms if head.kind == "quantile" else 1, head.kappa)
     built_in = {"huber": heads.huber, "squared": heads.squared}
-    return heads.ScalarHead(built_in.get(agent.loss) or usercode.load(agent.loss))
+    loss = built_in.get(agent.loss) or usercode.load(agent.loss)
+    if loss(torch.zeros(2), torch.ones(2)).shape != (2,):
+        raise UserError(f"agent.loss={agent.loss} should return one loss for each example.")
+    return heads.ScalarHead(loss)

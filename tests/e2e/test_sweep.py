@@ -3,7 +3,7 @@ import signal
 import psutil
 import pytest
 
-from dqn.cli import sweep
+from dqn.cli import launch
 from dqn.cli.jobs import Shares
 from dqn.training.experiment import plan_experiment
 from tests.support.runs import own, snapshot, summary, wait_until
@@ -28,7 +28,7 @@ def test_a_repeated_sweep_skips_finished_jobs_and_continues_the_rest(tmp_path, c
 def test_failed_jobs_are_listed_and_take_no_other_down(tmp_path, command):
     envs = f"env={own('Crashes')},Pongg,farm"
     child = command("train", "-m", envs, "steps=100", "launcher=local", "run_dir=out")
-    child.refuses("2 jobs did not finish", "SIGABRT", "Did you mean Pong?")
+    child.refuses("did not finish (2)", "SIGABRT", "Did you mean Pong?")
     assert summary(tmp_path / "out/farm/fast/seed0")["status"] == "finished"
 
 
@@ -37,7 +37,7 @@ def test_a_signal_to_the_sweep_saves_every_job_and_starts_no_more(tmp_path, comm
         "train", *TABLES, "seed=0,1,2", "steps=1e12", "launcher=local", "hydra.launcher.n_jobs=2"
     )
     runs = [tmp_path / f"runs/farm/tabular/seed{seed}" for seed in range(3)]
-    started = min(2, sweep.usable_cores())
+    started = min(2, launch.usable_cores())
     wait_until(lambda: sum(summary(run)["steps"] == 0 for run in runs) == started)
     trainers = [
         p for p in psutil.Process(child.process.pid).children(True) if "dqn.train" in p.cmdline()
@@ -53,7 +53,9 @@ def test_jobs_that_would_share_a_folder_are_refused(command):
 
 
 def test_a_game_set_is_a_job_for_each_game(command):
-    command("train", "-m", "env=atari7", "agent=tabular").refuses("7 jobs", "env=Seaquest")
+    command("train", "-m", "env=atari7", "agent=tabular").refuses(
+        "did not finish (7)", "env=Seaquest"
+    )
 
 
 @pytest.mark.parametrize(
@@ -69,11 +71,11 @@ def test_a_game_set_is_a_job_for_each_game(command):
 def test_the_machine_is_shared_without_oversubscribing(
     monkeypatch, cores, gigabytes, gpus, expected
 ):
-    monkeypatch.setattr(sweep, "usable_cores", lambda: cores)
-    monkeypatch.setattr(sweep, "usable_memory", lambda: gigabytes * 10**9)
+    monkeypatch.setattr(launch, "usable_cores", lambda: cores)
+    monkeypatch.setattr(launch, "usable_memory", lambda: gigabytes * 10**9)
     monkeypatch.setattr("dqn.runtime.device.count_gpus", lambda: gpus)
     eight_gigabytes = plan_experiment({"env": "Pong", "agent": "adam"})
-    assert sweep.share_machine([eight_gigabytes] * 30, limit=30)[:2] == expected
+    assert launch.share_machine([eight_gigabytes] * 30, limit=30)[:2] == expected
 
 
 def test_jobs_take_the_gpus_in_turn():

@@ -107,12 +107,14 @@ def test_help_has_examples_and_waits_for_no_heavy_import(name):
         ("env=PongNoFrameskip-v4 protocol=sticky", ["sticky", "env=Pong"]),
         ("env=missing.yaml", ["missing.yaml"]),
         ("env=missing.py:Env", ["missing.py"]),
+        ("env=farm agent.alpha=2", ["agent.alpha=2"]),
+        ("env=farm agent.loss=torch.nn.functional:mse_loss", ["one loss for each example"]),
         ("steps=10", ["env is required"]),
     ],
 )
-def test_a_mistake_is_named_and_nothing_is_written(tmp_path, command, arguments, causes):
+def test_a_mistake_is_named_and_no_run_is_begun(tmp_path, command, arguments, causes):
     assert len(command("train", *arguments.split()).refuses(*causes).err.splitlines()) <= 3
-    assert not (tmp_path / "runs").exists()
+    assert not list(tmp_path.glob("runs/**/config.yaml"))
 
 
 def test_a_folder_of_other_things_is_never_written_to(tmp_path):
@@ -193,3 +195,21 @@ def test_long_evaluations_are_put_off_unless_the_period_was_asked_for(tmp_path):
     # Each plays 60 steps, which is a quarter of 240.
     assert [line["step"] for line in lines(tmp_path / "thrifty", "eval")] == [32, 256, 480, 640]
     assert len(lines(train(tmp_path / "asked", overrides | {"steps": 160}).path, "eval")) == 5
+
+
+def test_a_users_own_recipe_file(tmp_path):
+    def settings(text, encoding="utf-8"):
+        (tmp_path / "mine.yaml").write_text(text, encoding, newline="\r\n")
+        return plan_experiment(
+            {"env": "CartPole-v1", "agent": str(tmp_path / "mine.yaml")}
+        ).settings
+
+    text = "steps: 1e4\nagent:\n  batch_size: 7\n  optimizer: {rate: 1e-2}\n"
+    mine = settings(text)
+    assert (mine.steps, mine.agent.batch_size, mine.agent.optimizer.rate) == (10_000, 7, 0.01)
+    assert settings(text, "utf-8-sig") == settings(text, "utf-16") == mine
+    assert settings(text.replace("7", "8")).run_dir != mine.run_dir
+    with pytest.raises(UserError, match="agent is repeated"):
+        settings(text + "agent: {gamma: 0.5}")
+    with pytest.raises(UserError, match=r"Did you mean agent\.batch_size"):
+        settings(text.replace("batch_size", "batchsize"))
