@@ -12,3 +12,7 @@ pixels:
     optimizer: {rate: 2.5e-4}
     exploration:
       epsilon: {end: 0.1, decay_steps: 1_000_000}
+
+finite:
+  agent:
+    optimizer: {rate: 3.0e-4, final_rate: 1.0e-5}  # with no momentum, larger steps never settle

@@ -8,6 +8,7 @@ from typing import Any
 import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import NullFormatter
 
 from dqn.mdp.catalog import load_mdp
 from dqn.mdp.planning import solve
@@ -38,7 +39,7 @@ def draw_race(mdp: str, steps: int, seed: int, out: Path) -> Path:
         points = [(line["step"], line[key]) for line in lines if line["kind"] == "eval"]
         axes.plot(*zip(*points, strict=True), style, label=label)
 
-    figure = Figure((11, 4.2), dpi=100, layout="constrained")
+    figure = Figure((12, 4.6), dpi=100, layout="constrained")
     errors, river = figure.subplots(1, 2)
     for learner in LEARNERS:
         plot(errors, learner, "q_error", {"env": mdp, "agent": learner, "steps": steps})
@@ -57,7 +58,10 @@ def draw_race(mdp: str, steps: int, seed: int, out: Path) -> Path:
     river.set(title="riverswim", xlabel="steps", ylabel="exact value of the greedy policy")
 
     for axes in (errors, river):
-        axes.legend(fontsize=9, ncols=2 if axes is errors else 1)
+        columns = 4 if axes is errors else 3
+        axes.legend(fontsize=9, ncols=columns, loc="upper center", bbox_to_anchor=(0.5, -0.16))
+        axes.yaxis.set_major_formatter("{x:,g}")
+        axes.yaxis.set_minor_formatter(NullFormatter())
         axes.xaxis.set_major_formatter("{x:,.0f}")
         axes.locator_params(axis="x", nbins=5)
     figure.savefig(out / "learners.png")
