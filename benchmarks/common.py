@@ -9,6 +9,9 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+# Updates are under way by the first line of the log. Each line costs a pass over held-out states.
+QUICK_START = ("agent.warmup_steps=768", "eval.every_steps=0", "log.every_steps=1024")
+
 
 def run_module(module: str, *arguments: object, check: bool = True) -> tuple[float, str]:
     """The wall seconds that `python -m module ...` takes, and what it prints."""
@@ -28,8 +31,9 @@ def metric_lines(run: Path, kind: str) -> list[dict[str, Any]]:
 def training_rate(seconds: float, *overrides: str) -> float:
     """Steps a second of `dqn.train`, from its own log, once updates are under way."""
     with tempfile.TemporaryDirectory() as run:
-        fixed = ["agent.warmup_steps=512", "eval.every_steps=0", "log.every_steps=128"]
-        run_module("dqn.train", *fixed, f"minutes={seconds / 60}", f"run_dir={run}", *overrides)
+        run_module(
+            "dqn.train", *QUICK_START, f"minutes={seconds / 60}", f"run_dir={run}", *overrides
+        )
         return logged_rate(Path(run))
 
 

@@ -77,8 +77,12 @@ def measure(game: str, run: Path) -> dict[str, str]:
         fill(STEPS_BETWEEN_SAVES)
         agent.fitter.updates = agent.cadence.updates_due(agent.steps)
         found[f"A save after {STEPS_BETWEEN_SAVES:,} more steps"] = f"{save():.2f} s"
-        found["Memory, once full and after those"] = (
-            f"{full_memory / 1e9:.2f}, {process.memory_info().rss / 1e9:.2f} GB"
+        fill(STEPS_BETWEEN_SAVES)
+        agent.fitter.updates = agent.cadence.updates_due(agent.steps)
+        before = process.memory_info().rss
+        save()
+        found["Growth in memory over one more such save"] = (
+            f"{(process.memory_info().rss - before) / 1e6:.0f} MB"
         )
         found["On disk"] = f"{sum(p.stat().st_size for p in run.rglob('*')) / 1e6:.0f} MB"
         replayed = agent.actor.envs.state()["lengths"].max()

@@ -51,7 +51,7 @@ def main(argv: list[str]) -> None:
 
     checks: dict[str, tuple[float, Callable[[], Any]]] = {
         "tests": (180, partial(gpu_tests, 180)),
-        "steps a second": (90, lambda: race("SpaceInvaders", 6, options.device)._asdict()),
+        "steps a second": (100, lambda: race("SpaceInvaders", 10, options.device)._asdict()),
         "learning": (40 + 60 * options.minutes, partial(learning, options.minutes, options.device)),
     }
     for recipe in sorted(DEEP, key=lambda name: name not in ("fast", "pqn")):

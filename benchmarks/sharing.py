@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.common import logged_rate, print_table, run_module, training_rate
+from benchmarks.common import QUICK_START, logged_rate, print_table, run_module, training_rate
 
 SECONDS = 12
 
@@ -13,9 +13,8 @@ SECONDS = 12
 def main(argv: list[str]) -> None:
     alone = training_rate(SECONDS, "env=SpaceInvaders")
     with tempfile.TemporaryDirectory() as root:
-        quick = ("agent.warmup_steps=512", "eval.every_steps=0", "log.every_steps=128")
         sweep = ("-m", "env=SpaceInvaders", "seed=0,1", "launcher=local", f"run_dir={root}")
-        run_module("dqn.train", *sweep, *quick, f"minutes={SECONDS / 60}")
+        run_module("dqn.train", *sweep, *QUICK_START, f"minutes={SECONDS / 60}")
         together = sum(logged_rate(run) for run in Path(root).glob("*/*/seed*"))
     with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as busy:
         try:

@@ -26,7 +26,7 @@ pixels:
     frame_stack: 4
     replay_capacity: 1_000_000
     warmup_steps: 20_000
-    collect_steps: 64
+    collect_steps: 128
     steps_per_update: 4
     batch_size: 32
     target_every_steps: 8_000

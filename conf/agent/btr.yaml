@@ -12,6 +12,7 @@ pixels:
   agent:
     gamma: 0.997
     envs: 64
+    collect_steps: 64
     warmup_steps: 200_000
     steps_per_update: 64
     batch_size: 256

@@ -12,7 +12,6 @@ pixels:
     network: {channels: [16, 32, 32], hidden: [256]}  # a third of the 2015 network's arithmetic
     batch_size: 64
     steps_per_update: 16       # each step is drawn 4 times: playing is cheaper than learning
-    collect_steps: 128         # 8 updates between the points where the threads meet
     warmup_steps: 5_000
     replay_capacity: 500_000   # 3.5 GB, so that it fits a laptop
     n_steps: 5                 # rewards travel back 5 steps with each new target,

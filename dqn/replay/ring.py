@@ -14,7 +14,7 @@ from torch import Tensor
 
 from dqn.basics import Array, State
 from dqn.envs.interface import EnvSpec
-from dqn.runtime.device import CPU, send
+from dqn.runtime.device import CPU, allocate, send
 
 BYTES_BESIDE_FRAME = 10
 
@@ -50,8 +50,7 @@ class Ring:
         self.slots = self._slots_for(envs, capacity, stack)
         self.steps = 0
         # One more slot holds the blank that pads a stack before the start of its game.
-        shape, dtype = (self.slots + 1, *spec.frame_shape), getattr(torch, spec.frame_dtype)
-        self._frames = torch.empty(shape, dtype=dtype, device=device)
+        self._frames = allocate((self.slots + 1, *spec.frame_shape), spec.frame_dtype, device)
         self._frames[self.slots] = 0
         self._actions = np.zeros(self.slots, np.int32)
         self._rewards = np.zeros(self.slots, np.float32)
@@ -157,8 +156,14 @@ class Ring:
         return self._gather(steps % self.slots).cpu().numpy()
 
     def write_frames(self, steps: Array, frames: Array) -> None:
-        device = self._frames.device
-        self._frames[send(steps % self.slots, device)] = send(frames, device)
+        """`steps` are consecutive, in any order. Copying whole slices is ten times quicker."""
+        ordered, first = (
+            send(frames[steps.argsort()], self._frames.device),
+            steps.min() % self.slots,
+        )
+        before_wrap = min(len(steps), self.slots - first)
+        self._frames[first : first + before_wrap] = ordered[:before_wrap]
+        self._frames[: len(steps) - before_wrap] = ordered[before_wrap:]
 
     def _row_slots(self) -> slice:
         first = self.steps % self.slots

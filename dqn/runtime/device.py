@@ -4,6 +4,7 @@ import ctypes
 import platform
 from contextlib import AbstractContextManager, nullcontext
 
+import numpy as np
 import torch
 
 from dqn.basics import Array
@@ -42,6 +43,13 @@ def own_memory(device: torch.device, share: float) -> float:
     """Free bytes on an accelerator, up to a share of all that it has. The CPU has none."""
     free, total = torch.cuda.mem_get_info(device) if device.type == "cuda" else (0, 0)
     return min(free, share * total)
+
+
+def allocate(shape: tuple[int, ...], dtype: str, device: torch.device) -> torch.Tensor:
+    """Uninitialized. On the host NumPy asks for huge pages, which fill several times sooner."""
+    if device == CPU:
+        return torch.from_numpy(np.empty(shape, dtype))
+    return torch.empty(shape, dtype=getattr(torch, dtype), device=device)
 
 
 def send(values: Array | torch.Tensor, device: torch.device) -> torch.Tensor:

@@ -17,7 +17,7 @@ from dqn.training.agent import Agent
 from dqn.training.experiment import Experiment
 
 MOST_STATES_IN_SUMMARY = 10_000
-SHARE_OF_STEPS, SHARE_OF_STEPS_ON_GPU = 0.25, 0.04
+SHARE_OF_STEPS, SHARE_OF_STEPS_ON_GPU = 0.125, 0.04
 """Evaluation steps for each training step. On the CPU, playing is far quicker than training."""
 
 

@@ -192,8 +192,8 @@ def test_cartpole_is_solved(tmp_path, agent, steps):
 def test_long_evaluations_are_put_off_unless_the_period_was_asked_for(tmp_path):
     overrides = tiny(own("Colour"), steps=640, **{"eval.every_steps": 32, "eval.episodes": 2})
     train(tmp_path / "thrifty", overrides | {"eval.thrifty": True})
-    # Each plays 60 steps, which is a quarter of 240.
-    assert [line["step"] for line in lines(tmp_path / "thrifty", "eval")] == [32, 256, 480, 640]
+    # Each plays 60 steps, which is an eighth of 480.
+    assert [line["step"] for line in lines(tmp_path / "thrifty", "eval")] == [32, 480, 640]
     assert len(lines(train(tmp_path / "asked", overrides | {"steps": 160}).path, "eval")) == 5
 
 
