@@ -5,7 +5,6 @@ import platform
 import shlex
 from collections.abc import Callable
 from contextlib import ExitStack
-from functools import partial
 from importlib import metadata
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -34,7 +33,11 @@ class Placement(NamedTuple):
 def train(experiment: Experiment) -> dict[str, Any]:
     """Train until a budget ends, and return the summary. A finished run is left as it is."""
     settings, folder = experiment.settings, experiment.folder
-    say = (lambda _: None) if settings.log.quiet else partial(print, flush=True)
+
+    def say(text: str) -> None:
+        if not settings.log.quiet:
+            print(text, flush=True)
+
     if is_finished(experiment):
         say(f"{folder.path} is finished. Raise steps or minutes to extend it.")
         return folder.read_summary()
