@@ -52,16 +52,13 @@ class Learner:
         self.loss_sum += reduce(torch.add, losses)
         return torch.cat(errors)
 
-    def _differentiate(
-        self, batch: Batch, batch_size: int
-    ) -> tuple[Tensor, Tensor, tuple[Tensor, ...]]:
+    def _differentiate(self, batch: Batch, batch_size: int) -> tuple[Tensor, Tensor, list[Tensor]]:
         labelling = self._side_lanes.start(self._label, batch)
         noise = batch.noise.tensor_split(2, dim=1)[0]
         outputs = pick(self.online(batch.observations, noise), batch.actions)
         losses, errors = self.online.head.loss(outputs, labelling(), noise)
         loss = losses.dot(batch.weights) / batch_size
-        gradients = torch.autograd.grad(loss, self.optimizer.parameters, materialize_grads=True)
-        self._side_gradients.wait()
+        gradients = self._side_gradients.differentiate(loss, self.optimizer.parameters)
         return loss.detach(), errors, gradients
 
     def _label(self, batch: Batch) -> Backup:

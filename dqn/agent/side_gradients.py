@@ -4,34 +4,39 @@ Only the gradient of a layer's input holds up the layer before it. So the gradie
 which is half of the work, can be computed in another lane while backpropagation goes on.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from dqn.runtime.lanes import Lanes
+from dqn.runtime.products import suits_onednn, times_transposed
 
 
 class SideGradients:
-    """Hands out gradient tensors at once, and fills them in other lanes."""
+    """Collects the gradients that layers compute in other lanes, and keep from autograd."""
 
     def __init__(self, lanes: Lanes) -> None:
         self._lanes = lanes
-        self._pending: list[Callable[[], None]] = []
+        self._pending: list[tuple[nn.Module, Callable[[], Sequence[Tensor]]]] = []
 
     def attach(self, network: nn.Module) -> None:
         for layer in network.modules():
             if isinstance(layer, Linear | Conv2d):
                 layer.side = self
 
-    def start(self, fill: Callable[[], None]) -> None:
-        self._pending.append(self._lanes.start(lambda _: fill(), None))
+    def start(self, layer: "Linear | Conv2d", input: Tensor, gradient: Tensor) -> None:
+        work = torch.no_grad()(lambda _: layer.own_gradients(input, gradient))
+        self._pending.append((layer, self._lanes.start(work, None)))
 
-    def wait(self) -> None:
-        """No gradient may be read before this."""
+    def differentiate(self, loss: Tensor, parameters: Sequence[Tensor]) -> list[Tensor]:
+        found = torch.autograd.grad(loss, parameters, allow_unused=True)
+        gradients: dict[Any, Tensor | None] = dict(zip(parameters, found, strict=True))
         while self._pending:
-            self._pending.pop()()
+            layer, result = self._pending.pop()
+            gradients[layer.weight], gradients[layer.bias] = result()
+        return [torch.zeros_like(p) if g is None else g for p, g in gradients.items()]
 
     def __deepcopy__(self, memo: Any) -> None:
         return None  # a copy of a network only predicts
@@ -41,29 +46,38 @@ class Linear(nn.Linear):
     side: SideGradients | None = None
 
     def forward(self, input: Tensor) -> Tensor:
-        return _forward(self, super().forward, input)
+        if not suits_onednn(self.weight):
+            return super().forward(input)
+        rows = _split_backward(self, self._product, input.flatten(0, -2))
+        return rows if input.ndim == 2 else rows.view(*input.shape[:-1], -1)
+
+    def _product(self, input: Tensor) -> Tensor:
+        # oneDNN repacks its right-hand matrix, so the smaller one goes there.
+        if len(input) < self.out_features:
+            return times_transposed(self.weight, input).T.contiguous().add_(self.bias)
+        return times_transposed(input, self.weight).add_(self.bias)
 
     def input_gradient(self, input: Tensor, gradient: Tensor) -> Tensor:
-        return gradient @ self.weight
+        return times_transposed(gradient, self.weight.T)
 
-    def fill_gradients(self, input: Tensor, gradient: Tensor, weight: Tensor, bias: Tensor) -> None:
-        gradient = gradient.flatten(0, -2)
-        torch.mm(gradient.T, input.flatten(0, -2), out=weight)
-        torch.sum(gradient, 0, out=bias)
+    def own_gradients(self, input: Tensor, gradient: Tensor) -> Sequence[Tensor]:
+        return times_transposed(gradient.T, input.T), gradient.sum(0)
 
 
 class Conv2d(nn.Conv2d):
     side: SideGradients | None = None
 
     def forward(self, input: Tensor) -> Tensor:
-        return _forward(self, super().forward, input)
+        # A first layer has no input gradient, and so nothing to do beside its weights'.
+        if self.side is None or not input.requires_grad:
+            return super().forward(input)
+        return _split_backward(self, super().forward, input)
 
     def input_gradient(self, input: Tensor, gradient: Tensor) -> Tensor:
         return self._backward(input, gradient, [True, False, False])[0]
 
-    def fill_gradients(self, input: Tensor, gradient: Tensor, weight: Tensor, bias: Tensor) -> None:
-        _, *found = self._backward(input, gradient, [False, True, True])
-        torch._foreach_copy_([weight, bias], found)
+    def own_gradients(self, input: Tensor, gradient: Tensor) -> Sequence[Tensor]:
+        return self._backward(input, gradient, [False, True, True])[1:]
 
     def _backward(self, input: Tensor, gradient: Tensor, wanted: list[bool]) -> list[Tensor]:
         geometry = (self.stride, self.padding, self.dilation, False, (0, 0), self.groups)
@@ -71,9 +85,10 @@ class Conv2d(nn.Conv2d):
         return list(backward(gradient, input, self.weight, [self.out_channels], *geometry, wanted))
 
 
-def _forward(layer: Linear | Conv2d, plain: Callable[[Tensor], Tensor], input: Tensor) -> Tensor:
-    # A first layer has no input gradient, and so nothing to do beside its weights'.
-    if layer.side is None or not input.requires_grad:
+def _split_backward(
+    layer: Linear | Conv2d, plain: Callable[[Tensor], Tensor], input: Tensor
+) -> Tensor:
+    if not torch.is_grad_enabled():
         return plain(input)
     return _SplitBackward.apply(input, layer.weight, layer.bias, layer, plain)  # type: ignore[no-any-return, no-untyped-call]
 
@@ -90,8 +105,8 @@ class _SplitBackward(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
         layer, (input,), (gradient,) = ctx.layer, ctx.saved_tensors, gradients
-        weight, bias = torch.empty_like(layer.weight), torch.empty_like(layer.bias)
-        layer.side.start(
-            torch.no_grad()(lambda: layer.fill_gradients(input, gradient, weight, bias))
-        )
-        return layer.input_gradient(input, gradient), weight, bias, None, None
+        if layer.side:
+            layer.side.start(layer, input, gradient)
+        own = (None, None) if layer.side else layer.own_gradients(input, gradient)
+        backwards = layer.input_gradient(input, gradient) if ctx.needs_input_grad[0] else None
+        return backwards, *own, None, None

@@ -28,8 +28,13 @@ class Picture(nn.Module):
 
     @staticmethod
     def _interleave(stacks: Tensor) -> Tensor:
-        # On the CPU this is over twice as quick as asking for the channels-last format.
-        return torch.stack(stacks.flatten(1, -3).unbind(1), dim=-1)
+        planes = stacks.flatten(1, -3)
+        if not planes.is_cpu or torch.compiler.is_exporting():
+            return planes.permute(0, 2, 3, 1).contiguous()
+        # The same, ten times quicker: only the channel shuffle has a vectorized byte transpose.
+        _, depth, height, width = planes.shape
+        as_channels = planes.reshape(-1, 1, 1, depth * height * width).permute(0, 3, 1, 2)
+        return torch.channel_shuffle(as_channels, depth).view(-1, height, width, depth)
 
 
 class Vector(nn.Module):
