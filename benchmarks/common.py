@@ -39,7 +39,10 @@ def training_rate(seconds: float, *overrides: str) -> float:
 
 def logged_rate(run: Path) -> float:
     # The last line follows the final save, which is no part of the steady rate.
-    first, *_, last, _ = [line for line in metric_lines(run, "train") if line["updates"]]
+    lines = [line for line in metric_lines(run, "train") if line["updates"]][:-1]
+    if len(lines) < 2:
+        raise RuntimeError("The run was too short to be timed.")
+    first, last = lines[0], lines[-1]
     return float((last["step"] - first["step"]) / (last["seconds"] - first["seconds"]))
 
 

@@ -104,7 +104,11 @@ def short_run(recipe, steps=24_000):
         "agent.sampler.correction.decay_steps": steps // 4,
     }
     special = {
-        "refit": {"agent.collect_steps": steps // 6, "agent.fits_per_round": 4},
+        "refit": {
+            "agent.collect_steps": steps // 6,
+            "agent.fits_per_round": 4,
+            "agent.batch_size": 512,
+        },
         "online": {"steps": steps // 3, "agent.optimizer.decay_steps": steps // 4},
         "pqn": {"agent.steps_per_update": 24},
     }
