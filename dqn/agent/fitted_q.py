@@ -43,7 +43,7 @@ class FittedQ:
         if self.load_replay and (overlap or not owed):
             self.actor.steps += self.cadence.round_steps
         elif overlap or not owed:
-            self.actor.network.copy_from(self.fitter.learner.online)
+            self.actor.network.copy_from(self.fitter.finished_network)
             wait_for(self.actor.device)
             lanes = self.lanes if owed else Lanes()
             playing = lanes.start(self.actor.collect, self._rows_to_play())

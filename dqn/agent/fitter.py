@@ -42,6 +42,7 @@ class Fitter:
     renewals: list[Renewal]
     """In order. The first one refreshes the frozen network, if there is one."""
     labels: StoredLabels | None = None
+    play_frozen: bool = False
     updates: int = 0
     _labelled_span: int | None = field(default=None, init=False)
 
@@ -69,11 +70,9 @@ class Fitter:
     @property
     def finished_network(self) -> QNetwork:
         """The newest network that is fit to play: not one that is half way through a regression."""
-        if self.labels and self.renewals[0].span_done == self.renewals[0].period.index(
-            self.updates
-        ):
-            return self.learner.frozen
-        return self.learner.online
+        fits = self.renewals[0] if self.labels else None
+        mid_fit = fits is not None and fits.span_done == fits.period.index(self.updates)
+        return self.learner.frozen if mid_fit or self.play_frozen else self.learner.online
 
     def _renew(self, may_stop: MayStop) -> None:
         for renewal in self.renewals:

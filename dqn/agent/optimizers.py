@@ -14,6 +14,7 @@ from dqn.runtime.lanes import Spread
 
 ADAM_BETAS = 0.9, 0.999
 RMSPROP_DECAY = 0.95
+MUON_MOMENTUM, MUON_WEIGHT_DECAY = 0.95, 0.1
 
 
 class Weights(NamedTuple):
@@ -71,6 +72,32 @@ def centred_rmsprop(weights: Weights, rate: Tensor, count: Tensor, *, eps: float
     torch._foreach_rsqrt_(scales)
     torch._foreach_mul_(scales, rate)
     torch._foreach_addcmul_(values, gradients, scales, value=-1)
+
+
+def muon(weights: Weights, rate: Tensor, count: Tensor, *, eps: float) -> None:
+    """Muon (Jordan et al., 2024) for the filters of convolutions, and Adam for the rest.
+
+    Its steps are scaled to the size of Adam's (Liu et al., 2025), so that one rate serves both.
+    """
+    others = []
+    for value, gradient, mean, square in zip(*weights, strict=True):
+        if value.ndim != 4:
+            others.append((value, gradient, mean, square))
+            continue
+        mean.lerp_(gradient, 1 - MUON_MOMENTUM)
+        direction = orthogonalized(gradient.lerp(mean, MUON_MOMENTUM).flatten(1))
+        step = direction.view(value.shape).mul_(0.2 * math.sqrt(max(direction.shape)))
+        value.addcmul_(step.add_(value, alpha=MUON_WEIGHT_DECAY), rate, value=-1)
+    adam(Weights(*map(list, zip(*others, strict=True))), rate, count, eps=eps)
+
+
+def orthogonalized(matrix: Tensor) -> Tensor:
+    """With its singular values brought near to 1, by Newton-Schulz steps."""
+    matrix = matrix / matrix.norm().clamp(min=1e-12)
+    for _ in range(5):
+        gram = matrix @ matrix.T
+        matrix = matrix.addmm(gram.addmm(gram, gram, beta=-4.775, alpha=2.0315), matrix, beta=3.4445)
+    return matrix
 
 
 class Optimizer:

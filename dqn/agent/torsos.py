@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import torch
+import torch.nn.functional as F  # noqa: N812
 from torch import Tensor, nn
 
 from dqn.agent.layers import SpectralConv2d
@@ -73,6 +74,31 @@ def nature_convolutions(inputs: int, channels: Sequence[int], norm: bool) -> lis
         layers.append(nn.ReLU(inplace=True))
         inputs = outputs
     return layers
+
+
+def pooled_convolutions(inputs: int, channels: Sequence[int], norm: bool) -> list[nn.Module]:
+    """Five small convolutions, and of each last map only its largest value.
+
+    No dense layer sees positions, so what is learnt in one place holds in all. That learns more
+    from each step than the 2015 network's shape, for the same arithmetic.
+    """
+    first, middle, last = channels
+    stages: list[tuple[list[nn.Module], int]] = [
+        ([Conv2d(inputs, first, 8, 4)], first),
+        ([Conv2d(first, middle, 4, 2, padding=1)], middle),
+        ([Conv2d(middle, middle, 3, padding=1), nn.MaxPool2d(2)], middle),
+        ([Conv2d(middle, last, 3, padding=1)], last),
+        ([Conv2d(last, last, 3, padding=1)], last),
+    ]
+    layers: list[nn.Module] = []
+    for stage, width in stages:
+        layers += [*stage, *[nn.GroupNorm(1, width)] * norm, nn.ReLU(inplace=True)]
+    return [*layers, LargestOfEachMap()]
+
+
+class LargestOfEachMap(nn.Module):
+    def forward(self, maps: Tensor) -> Tensor:
+        return F.max_pool2d(maps, maps.shape[2:])
 
 
 class Residual(nn.Sequential):

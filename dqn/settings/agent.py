@@ -52,8 +52,8 @@ class ExplorationSettings(Section):
 
 
 class NetworkSettings(Section):
-    kind: Annotated[str, _one_of_or_code("nature", "impala")] = "nature"
-    """The torso for pictures: nature or impala. For any input, your own: file.py:Class."""
+    kind: Annotated[str, _one_of_or_code("nature", "pooled", "impala")] = "nature"
+    """The torso for pictures: nature, pooled or impala. For any input, your own: file.py:Class."""
     channels: tuple[Count, Count, Count] = (32, 64, 64)
     """Of the torso's three stages."""
     hidden: tuple[Count, ...] = (512,)
@@ -90,8 +90,8 @@ class SamplerSettings(Section):
 
 
 class OptimizerSettings(Section):
-    kind: Literal["adam", "radam", "rmsprop"] = "adam"
-    """adam, radam, or the 2015 paper's centred rmsprop."""
+    kind: Literal["adam", "radam", "rmsprop", "muon"] = "adam"
+    """adam, radam, the 2015 paper's centred rmsprop, or muon for filters and Adam for the rest."""
     rate: Positive = 1e-4
     """The learning rate."""
     final_rate: Annotated[float, Field(ge=0)] | None = None
@@ -165,6 +165,8 @@ class AgentSettings(Section):
     """The period of the frozen copy that gives labels; 0 means no copy."""
     target_rate: Annotated[float, Field(gt=0, le=1)] | None = None
     """If set, the copy instead moves this share of the way after every update."""
+    play_frozen: bool = False
+    """Play and evaluate with that copy. A moving one is an average, and so steadier."""
     fits_per_round: CountOrZero = 0
     """If not 0: this many times a round, label all the data and regress on the stored labels."""
     trace: Fraction = 0.0
@@ -208,6 +210,7 @@ class AgentSettings(Section):
                 "agent.overlap=true": self.overlap,
                 f"agent.target_every_steps={self.target_every_steps}": self.target_every_steps,
                 "agent.target_rate": self.target_rate,
+                "agent.play_frozen": self.play_frozen,
                 "agent.target=double": self.target.kind == "double",
                 f"agent.head={self.head.kind}": self.head.kind != "scalar",
             }

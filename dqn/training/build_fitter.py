@@ -51,13 +51,24 @@ def build_fitter(
     sampler = _sampler(agent, reader)
     rate_at = partial(_rate, agent, cadence.every(label_steps))
     return Fitter(
-        learner, learner.update, sampler, reader, agent.batch_size, rate_at, renewals, labels
+        learner,
+        learner.update,
+        sampler,
+        reader,
+        agent.batch_size,
+        rate_at,
+        renewals,
+        labels,
+        agent.play_frozen,
     )
 
 
 def _optimizer(agent: AgentSettings, network: QNetwork, spread: Spread) -> optimizers.Optimizer:
     settings = agent.optimizer
-    rule = optimizers.centred_rmsprop if settings.kind == "rmsprop" else optimizers.adam
+    rules = {"rmsprop": optimizers.centred_rmsprop, "muon": optimizers.muon}
+    rule = rules.get(settings.kind, optimizers.adam)
+    if rule is optimizers.muon:
+        spread = Spread()  # it needs whole matrices
     parameters = [parameter for parameter in network.parameters() if parameter.requires_grad]
     return optimizers.Optimizer(
         parameters, partial(rule, eps=settings.eps), settings.max_gradient_norm, spread

@@ -64,6 +64,8 @@ def _torso(settings: NetworkSettings, spec: EnvSpec, typical: Tensor) -> nn.Modu
         layers = torsos.impala_convolutions(
             inputs, settings.channels, settings.norm, settings.spectral
         )
+    elif settings.kind == "pooled":
+        layers = torsos.pooled_convolutions(inputs, settings.channels, settings.norm)
     else:
         layers = torsos.nature_convolutions(inputs, settings.channels, settings.norm)
     torso = nn.Sequential(torsos.Picture(centre), *layers, torsos.FlattenChannelsLast())

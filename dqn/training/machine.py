@@ -62,7 +62,7 @@ def fit_to_machine(experiment: Experiment) -> Machine:
         cores=cores,
         width=width,
         # Stored labels leave no label pass to run beside, and only our plain layers split theirs.
-        by_example=agent.fits_per_round > 0 or agent.network.kind != "nature",
+        by_example=agent.fits_per_round > 0 or agent.network.kind not in ("nature", "pooled"),
         lanes=width if threaded else 0,
         kernel_threads=max(1, (cores - 1) // 2) if width > 1 else 1,
         reseed_after_steps=RESEED_AFTER_STEPS[device.type] if isinstance(task, AtariTask) else 0,
