@@ -9,16 +9,20 @@ pixels:
   steps: 1_000_000
   eval: {every_steps: 100_000}
   agent:
-    network: {channels: [16, 32, 32], hidden: [256]}  # a third of the 2015 network's arithmetic
+    network:
+      kind: pooled            # what is learnt in one place on the screen holds in all
+      channels: [16, 32, 64]  # a third of the 2015 network's arithmetic
+      hidden: [256]
     batch_size: 64
-    steps_per_update: 16       # each step is drawn 4 times: playing is cheaper than learning
+    steps_per_update: 32      # each step is drawn twice: playing is cheaper than learning
     warmup_steps: 5_000
-    replay_capacity: 500_000   # 3.5 GB, so that it fits a laptop
-    n_steps: 5                 # rewards travel back 5 steps with each new target,
-    target_every_steps: 1_600  # and there is a new one every 100 updates
-    life_loss: true            # a lost life is felt at once, not at the game's end
+    replay_capacity: 500_000  # 3.5 GB, so that it fits a laptop
+    n_steps: 5                # rewards travel back 5 steps with each backup,
+    target_rate: 0.03         # and the target lags by only some 30 updates
+    play_frozen: true         # that average of recent weights plays better than the newest
+    life_loss: true           # a lost life is felt at once, not at the game's end
     loss: huber
-    optimizer: {rate: 5.0e-4, eps: 1.0e-5}
+    optimizer: {kind: muon, rate: 2.0e-3, eps: 1.0e-5}  # learns the filters sooner than Adam
     exploration:
       epsilon: {end: 0.01, decay_steps: 30_000}  # multi-step returns want mostly greedy play
 

@@ -96,7 +96,8 @@ def orthogonalized(matrix: Tensor) -> Tensor:
     matrix = matrix / matrix.norm().clamp(min=1e-12)
     for _ in range(5):
         gram = matrix @ matrix.T
-        matrix = matrix.addmm(gram.addmm(gram, gram, beta=-4.775, alpha=2.0315), matrix, beta=3.4445)
+        polynomial = gram.addmm(gram, gram, beta=-4.775, alpha=2.0315)
+        matrix = matrix.addmm(polynomial, matrix, beta=3.4445)
     return matrix
 
 

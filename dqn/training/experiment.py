@@ -46,6 +46,8 @@ def plan_experiment(overrides: Mapping[str, Any], root: str | Path = "runs") -> 
     task = find_task(str(given.pop("env")))
     agent = str(given.pop("agent", DEFAULT_AGENT))
     defaults = recipe_layers(agent, task.kind) | _protocol(task, given) | {"env": task.name}
+    if "agent.target_every_steps" in given:  # asks for a periodic copy, not a recipe's moving one
+        defaults |= {"agent.target_rate": None, "agent.play_frozen": False}
     if isinstance(task, FiniteTask):
         defaults = _scaled_to_mdp(defaults, given, task)
     if source := given.get("agent.offline"):

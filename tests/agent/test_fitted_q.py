@@ -142,6 +142,31 @@ def test_soft_targets_and_partial_resets(monkeypatch):
     torch.testing.assert_close(learner.online.output.weight, fresh.output.weight)
 
 
+@pytest.mark.parametrize("play_frozen", [True, False])
+def test_the_network_that_plays_is_the_one_that_is_published(play_frozen):
+    more = {"agent.target_rate": 0.01, "agent.play_frozen": play_frozen}
+    with built(tiny("CartPole-v1", **more)) as agent:
+        advance(agent, 160)
+        learner, published = agent.fitter.learner, agent.weights()["output.weight"].copy()
+        copies = [
+            (n.output.weight.detach().numpy() == published).all()
+            for n in (learner.frozen, learner.online)
+        ]
+        agent.advance(lambda: None)
+    assert copies == [play_frozen, not play_frozen]
+    assert (agent.actor.network.output.weight.detach().numpy() == published).all()
+
+
+def test_giving_a_target_period_replaces_a_recipes_moving_target(monkeypatch):
+    with built(tiny(own("Endless"), "fast", **{"agent.target_every_steps": 64})) as agent:
+        learner = agent.fitter.learner
+        refreshes = count_calls(monkeypatch, learner, "refresh_frozen")
+        moves = count_calls(monkeypatch, learner.frozen, "move_towards")
+        advance(agent, 288)
+    assert (len(refreshes), len(moves)) == (3, 0)
+    assert agent.fitter.finished_network is learner.online
+
+
 def test_a_loss_that_is_not_finite_stops_the_run_and_is_never_saved(tmp_path):
     diverging = {"checkpoint.every_minutes": 1e-9, "agent.optimizer.rate": 1e30}
     with pytest.raises(UserError, match="loss is not finite"):

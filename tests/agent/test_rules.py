@@ -1,6 +1,7 @@
 """The maths of one update, against hand calculations and PyTorch's own optimizers."""
 
 import math
+from functools import partial
 
 import numpy as np
 import pytest
@@ -85,6 +86,27 @@ def test_adam_and_radam_with_clipping_equal_pytorchs(reference, parts):
         rates.append(0.01 * factor)
     rule = lambda *given: optimizers.adam(*given, eps=1e-8)  # noqa: E731
     torch.testing.assert_close(descend(rule, gradients, rates, 2.0, parts), weight.detach())
+
+
+def test_muon_equals_pytorchs_on_filters_and_adam_on_the_rest():
+    generator = torch.Generator().manual_seed(0)
+    ours = [torch.randn(8, 3, 2, 2, generator=generator), torch.randn(4, 5, generator=generator)]
+    filters, dense = (weight.flatten(1).clone().requires_grad_() for weight in ours)
+    references = [
+        torch.optim.Muon([filters], 0.01, adjust_lr_fn="match_rms_adamw"),
+        torch.optim.Adam([dense], 0.01),
+    ]
+    ours[0] = ours[0].to(memory_format=torch.channels_last)
+    optimizer = optimizers.Optimizer(ours, partial(optimizers.muon, eps=1e-8), None, Spread())
+    for _ in range(30):
+        gradients = [torch.randn(weight.shape, generator=generator) for weight in ours]
+        filters.grad, dense.grad = (gradient.flatten(1).clone() for gradient in gradients)
+        optimizer.step(gradients, tensor(0.01))
+        for reference in references:
+            reference.step()
+    # PyTorch orthogonalizes in bfloat16. The filters move by about 0.05.
+    torch.testing.assert_close(ours[0].flatten(1), filters.detach(), atol=2e-3, rtol=0)
+    torch.testing.assert_close(ours[1], dense.detach())
 
 
 @pytest.mark.parametrize("agent_name", ["adam", "iqn", "rainbow", "btr"])

@@ -111,7 +111,7 @@ def test_pixels_through_the_convolutions_with_a_cue_from_an_earlier_frame(tmp_pa
         "agent.n_steps": 1,
         "agent.warmup_steps": 200,
         "agent.replay_capacity": 1000,
-        "agent.target_every_steps": 400,
+        "agent.steps_per_update": 16,
         "agent.optimizer": {"rate": 1e-3, "final_rate": 0, "decay_steps": 8000},
     }
     train(tmp_path, overrides)

@@ -45,7 +45,7 @@ def tiny(env, agent="fast", **more):
     """Overrides for a run of seconds that still does everything that its recipe does."""
     usual = plan_experiment({"env": env, "agent": agent}).settings.agent
     overrides = {"env": env, "agent": agent} | (QUICK if agent == "online" else TINY)
-    if usual.target_every_steps:
+    if usual.target_every_steps and not usual.target_rate:
         overrides["agent.target_every_steps"] = 48
     if usual.fits_per_round:
         overrides["agent.fits_per_round"] = min(usual.fits_per_round, 2)
