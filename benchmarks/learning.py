@@ -1,43 +1,67 @@
-"""Train at the defaults, then score 30 games. Runs are kept under runs/, and are continued.
+"""Train for a number of budgets, score 30 games, and enter the result in the scoreboard.
 
-scripts/benchmark learning --games Pong SpaceInvaders --seeds 0 --with steps=500000
+A budget is the time that Stable-Baselines3 takes here for 100,000 steps. Runs are kept under runs/,
+so a later call with more budgets continues them.
+
+scripts/benchmark learning --games Pong --seeds 0 1 2 --budgets 3 --with agent=refit
 """
 
 import argparse
 import json
-from collections.abc import Iterator
 from itertools import product
+from pathlib import Path
+from typing import Any
 
-from benchmarks.common import print_table, run_module
+import numpy as np
+
+from benchmarks import scoreboard
+from benchmarks.common import metric_lines, run_module
+from benchmarks.speed import PEER_ENVS, peer_rate
 from dqn.cli.overrides import read_overrides
 from dqn.settings.run import Settings
 from dqn.training.experiment import plan_experiment
 
+PEER_SECONDS = 15
+CURVE_POINTS = 20
 
-def train_and_score(*overrides: str) -> dict[str, float]:
+
+def train_and_score(*overrides: str) -> dict[str, Any]:
     folder = plan_experiment(read_overrides(Settings, list(overrides))).folder
     run_module("dqn.train", *overrides)
     scored = json.loads(run_module("dqn.evaluate", f"run={folder.path}", "format=json")[1])
     summary = folder.read_summary()
     return {
         "steps": summary["steps"],
-        "minutes": summary["seconds"] / 60,
-        "mean": scored["mean"],
-        "margin": scored["interval"][1] - scored["mean"],
+        "minutes": round(summary["seconds"] / 60, 1),
+        "mean": round(scored["mean"], 1),
+        "margin": round(scored["interval"][1] - scored["mean"], 1),
+        "curve": training_curve(folder.path, summary["steps"]),
     }
+
+
+def training_curve(run: Path, steps: int) -> list[tuple[int, float]]:
+    """For each part of the run: its last step, and the mean score of the games that ended in it."""
+    parts: dict[int, list[float]] = {}
+    for game in metric_lines(run, "episode"):
+        part = -(-game["step"] * CURVE_POINTS // steps)
+        parts.setdefault(part * steps // CURVE_POINTS, []).append(game["score"])
+    return [(end, round(float(np.mean(scores)), 1)) for end, scores in parts.items()]
 
 
 def main(argv: list[str]) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--games", nargs="+", default=["Pong", "SpaceInvaders"])
     parser.add_argument("--seeds", nargs="+", type=int, default=[0])
-    parser.add_argument("--with", dest="overrides", nargs="+", default=["steps=500000"])
+    parser.add_argument("--budgets", type=float, default=1)
+    parser.add_argument("--with", dest="overrides", nargs="+", default=["agent=fast"])
     options = parser.parse_args(argv)
 
-    def rows() -> Iterator[list[object]]:
-        for game, seed in product(options.games, options.seeds):
-            found = train_and_score(f"env={game}", f"seed={seed}", *options.overrides)
-            score = f"{found['mean']:,.1f} ± {found['margin']:,.1f}"
-            yield [game, seed, f"{found['steps']:,}", f"{found['minutes']:.1f}", score]
-
-    print_table(["Game", "Seed", "Steps", "Minutes", "Mean of 30 games"], rows())
+    rate = max(peer_rate("SpaceInvaders", PEER_SECONDS, envs, "cpu") for envs in PEER_ENVS)
+    minutes = options.budgets * scoreboard.BUDGET_STEPS / rate / 60
+    print(f"The peer takes {rate:.0f} steps a second, so each run has {minutes:.1f} minutes.")
+    for seed, game in product(options.seeds, options.games):
+        run = (f"env={game}", f"seed={seed}", "device=cpu", "steps=1e9", f"minutes={minutes}")
+        name = {"agent": " ".join(options.overrides), "game": game, "seed": seed}
+        found = train_and_score(*run, *options.overrides)
+        scoreboard.enter(scoreboard.Entry(**name, budgets=options.budgets, **found))
+    scoreboard.main([])

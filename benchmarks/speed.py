@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from benchmarks.common import print_table, run_module, training_rate
 
+PEER_ENVS = (1, 8)
+
 
 class Race(NamedTuple):
     game: str
@@ -14,12 +16,16 @@ class Race(NamedTuple):
     nature: float
 
 
+def peer_rate(game: str, seconds: float, envs: int, device: str) -> float:
+    return float(run_module("benchmarks.peer", game, seconds, envs, device)[1])
+
+
 def race(game: str, seconds: float, device: str) -> Race:
     """The peer gets the better of 1 and 8 environments. Runs alternate, against drift."""
     ours = (f"env={game}", f"device={device}")
     peer, own = [], []
-    for envs, agent in ((1, "adam"), (8, "nature")):
-        peer.append(float(run_module("benchmarks.peer", game, seconds, envs, device)[1]))
+    for envs, agent in zip(PEER_ENVS, ("adam", "nature"), strict=True):
+        peer.append(peer_rate(game, seconds, envs, device))
         own.append(training_rate(seconds, *ours, f"agent={agent}"))
     return Race(game, max(peer), *own)
 

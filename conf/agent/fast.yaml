@@ -11,18 +11,26 @@ pixels:
   agent:
     network:
       kind: pooled            # what is learnt in one place on the screen holds in all
-      channels: [16, 32, 64]  # a third of the 2015 network's arithmetic
+      channels: [16, 32, 64]  # half of the 2015 network's arithmetic
       hidden: [256]
     batch_size: 64
     steps_per_update: 32      # each step is drawn twice: playing is cheaper than learning
-    warmup_steps: 5_000
+    warmup_steps: 5_000       # there is little to learn from random play
     replay_capacity: 500_000  # 3.5 GB, so that it fits a laptop
-    n_steps: 5                # rewards travel back 5 steps with each backup,
+    sampler: prioritized      # rare events, such as a lost life, are drawn more often
+    loss: squared             # and count in full; Huber's loss takes them for outliers
+    life_loss: true           # a lost life is felt at once, not at the game's end,
+    gamma: 0.997              # and costs the rewards of many seconds
+    n_steps: 3                # rewards travel back 3 steps with each backup,
     target_rate: 0.03         # and the target lags by only some 30 updates
     play_frozen: true         # that average of recent weights plays better than the newest
-    life_loss: true           # a lost life is felt at once, not at the game's end
-    loss: huber
-    optimizer: {kind: muon, rate: 2.0e-3, eps: 1.0e-5}  # learns the filters sooner than Adam
+    target: {kind: advantage, scale: 0.8}  # gaps between actions 5 times wider, above the noise
+    optimizer:
+      kind: muon              # learns the filters sooner than Adam
+      rate: 2.0e-3
+      final_rate: 3.0e-4      # at the first rate, scores level off after 300,000 steps
+      decay_steps: 600_000
+      eps: 1.0e-5
     exploration:
       epsilon: {end: 0.01, decay_steps: 30_000}  # multi-step returns want mostly greedy play
 
