@@ -12,7 +12,7 @@ def suits_onednn(matrix: Tensor) -> bool:
     return (
         matrix.is_cpu
         and matrix.numel() >= LARGE_MATRIX
-        and torch.backends.mkldnn.is_available()  # type: ignore[no-untyped-call]
+        and torch.backends.mkldnn.is_available()
         and not torch.compiler.is_exporting()
     )
 

@@ -156,7 +156,7 @@ def test_every_recipe_suits_every_kind_of_environment_with_no_override(env):
         {"agent.exploration": "boltzmann"},
         {"agent.network.dueling": False},
         {"agent.n_steps": 2},
-        {"agent.loss": "squared"},
+        {"agent.loss": "huber"},
         {"agent.target": "munchausen"},
         {"agent.sampler": "prioritized"},
         {"agent.head": "quantile"},

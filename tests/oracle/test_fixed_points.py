@@ -109,6 +109,7 @@ def test_pixels_through_the_convolutions_with_a_cue_from_an_earlier_frame(tmp_pa
         "agent.gamma": 0.9,
         "agent.exploration": "uniform",
         "agent.n_steps": 1,
+        "agent.target": "greedy",
         "agent.warmup_steps": 200,
         "agent.replay_capacity": 1000,
         "agent.steps_per_update": 16,
