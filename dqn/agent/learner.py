@@ -4,6 +4,7 @@
 tensor's address. That is what lets CUDA record it as a graph.
 """
 
+from collections.abc import Callable
 from functools import partial, reduce
 
 import numpy as np
@@ -11,7 +12,7 @@ import torch
 from torch import Tensor
 
 from dqn.agent.heads import Backup
-from dqn.agent.network import QNetwork
+from dqn.agent.network import Prediction, QNetwork
 from dqn.agent.optimizers import Optimizer
 from dqn.agent.side_gradients import SideGradients
 from dqn.agent.targets import Target, pick
@@ -53,18 +54,21 @@ class Learner:
         return torch.cat(errors)
 
     def _differentiate(self, batch: Batch, batch_size: int) -> tuple[Tensor, Tensor, list[Tensor]]:
-        labelling = self._side_lanes.start(self._label, batch)
-        noise = batch.noise.tensor_split(2, dim=1)[0]
-        outputs = pick(self.online(batch.observations, noise), batch.actions)
-        losses, errors = self.online.head.loss(outputs, labelling(), noise)
+        noise, label_noise = batch.noise.tensor_split(2, dim=1)
+        outputs = self._side_lanes.start(partial(self.online, noise=noise), batch.observations)
+        backup = self._label(batch, label_noise, outputs)
+        losses, errors = self.online.head.loss(pick(outputs(), batch.actions), backup, noise)
         loss = losses.dot(batch.weights) / batch_size
         gradients = self._side_gradients.differentiate(loss, self.optimizer.parameters)
         return loss.detach(), errors, gradients
 
-    def _label(self, batch: Batch) -> Backup:
-        noise = batch.noise.tensor_split(2, dim=1)[1]
-        online, frozen = (partial(net.predict, noise=noise) for net in (self.online, self.frozen))
-        return self.target(batch, online, frozen)
+    def _label(self, batch: Batch, noise: Tensor, outputs: Callable[[], Tensor]) -> Backup:
+        def online(observations: Tensor) -> Prediction:
+            if observations is batch.observations:  # that pass is being made anyway
+                return self.online.interpret(outputs().detach(), observations)
+            return self.online.predict(observations, noise)
+
+        return self.target(batch, online, partial(self.frozen.predict, noise=noise))
 
     def draw_noise(self, rng: np.random.Generator | None) -> None:
         self.online.draw_noise(rng)

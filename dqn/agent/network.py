@@ -70,7 +70,10 @@ class QNetwork(nn.Module):
 
     @torch.no_grad()
     def predict(self, observations: Tensor, noise: Tensor | None = None) -> Prediction:
-        atoms = self.head.atoms(self(observations, noise))
+        return self.interpret(self(observations, noise), observations)
+
+    def interpret(self, outputs: Tensor, observations: Tensor) -> Prediction:
+        atoms = self.head.atoms(outputs)
         values = self.head.values(atoms)
         if self.allowed is not None:
             values = values.where(self.allowed[observations[:, -1]], -torch.inf)

@@ -31,10 +31,11 @@ def advantage(
     """The greedy label less `scale` times what the action gave up (Bellemare et al., 2016).
 
     The best actions keep their values, and the gaps to the others widen by 1 / (1 - scale).
+    The gaps are the online network's, which costs no further pass.
     """
-    now = frozen(batch.observations).values
-    gap = pick(now, batch.actions) - now.amax(1)
     backup = greedy(batch, online, frozen)
+    now = online(batch.observations).values
+    gap = pick(now, batch.actions) - now.amax(1)
     return backup._replace(rewards=batch.rewards + scale * gap.clamp(min=floor))
 
 

@@ -48,7 +48,7 @@ def test_munchausen_and_advantage_labels():
     assert label(soft(-9), None, masked) == pytest.approx(0.5 * math.log(1 / 4) + 0.9 * math.log(4))
     assert label(soft(-1), None, masked) == pytest.approx(-0.5 + 0.9 * math.log(4))
     hard = lambda *given: targets.advantage(*given, scale=0.5, floor=-9)  # noqa: E731
-    assert label(hard, None, says(5.0, 3.0), action=1) == pytest.approx(-1 + 4.5)
+    assert label(hard, says(4.0, 2.0), says(5.0, 1.0), action=1) == pytest.approx(-1 + 4.5)
 
 
 def descend(rule, gradients, rates, max_norm=None, parts=1):
@@ -109,10 +109,11 @@ def test_muon_equals_pytorchs_on_filters_and_adam_on_the_rest():
     torch.testing.assert_close(ours[1], dense.detach())
 
 
-@pytest.mark.parametrize("agent_name", ["adam", "iqn", "rainbow", "btr"])
+@pytest.mark.parametrize("agent_name", ["fast", "adam", "iqn", "rainbow", "btr"])
 def test_an_update_equals_a_textbook_one(agent_name):
     """Divided between lanes, by pass or by example, against one backward pass and torch.optim."""
-    with built(tiny(own("Endless"), agent_name, **{"agent.optimizer.eps": 1e-3})) as agent:
+    adam = {"agent.optimizer.kind": "adam", "agent.optimizer.eps": 1e-3}
+    with built(tiny(own("Endless"), agent_name, **adam)) as agent:
         learner, batch = agent.fitter.learner, trial_batch(agent, 16, 1)
         plain = agent.actor.network
         for network in (plain, learner.online):

@@ -34,7 +34,7 @@ def suite(tmp_path):
         ({"agent": "nature"}, ["fast", "nature"]),
         (
             {"changes": {"agent.target.kind": "double"}},
-            ["fast target=greedy", "fast target=double"],
+            ["fast target=advantage", "fast target=double"],
         ),
         ({"changes": {"steps": 7, "device": "cpu", "eval.every_steps": 0}}, ["fast"]),
     ],
