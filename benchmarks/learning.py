@@ -21,7 +21,7 @@ from dqn.cli.overrides import read_overrides
 from dqn.settings.run import Settings
 from dqn.training.experiment import plan_experiment
 
-PEER_SECONDS = 15
+PEER_SECONDS = 10
 CURVE_POINTS = 20
 
 
@@ -56,12 +56,15 @@ def main(argv: list[str]) -> None:
     parser.add_argument("--with", dest="overrides", nargs="+", default=["agent=fast"])
     options = parser.parse_args(argv)
 
-    rate = max(peer_rate("SpaceInvaders", PEER_SECONDS, envs, "cpu") for envs in PEER_ENVS)
-    minutes = options.budgets * scoreboard.BUDGET_STEPS / rate / 60
+    # The peer's best timing counts, since a slow one would give us more time.
+    rate = max(peer_rate("SpaceInvaders", PEER_SECONDS, envs, "cpu") for envs in PEER_ENVS * 2)
+    budget_minutes = scoreboard.BUDGET_STEPS / rate / 60
+    minutes = options.budgets * budget_minutes
     print(f"The peer takes {rate:.0f} steps a second, so each run has {minutes:.1f} minutes.")
     for seed, game in product(options.seeds, options.games):
         run = (f"env={game}", f"seed={seed}", "device=cpu", "steps=1e9", f"minutes={minutes}")
         name = {"agent": " ".join(options.overrides), "game": game, "seed": seed}
         found = train_and_score(*run, *options.overrides)
-        scoreboard.enter(scoreboard.Entry(**name, budgets=options.budgets, **found))
+        spent = round(found["minutes"] / budget_minutes, 1)  # a kept run may have had more
+        scoreboard.enter(scoreboard.Entry(**name, budgets=spent, **found))
     scoreboard.main([])
