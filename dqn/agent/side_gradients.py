@@ -1,7 +1,8 @@
 """Linear and convolutional layers that can share their backward pass between two CPU cores.
 
 Only the gradient of a layer's input holds up the layer before it. So the gradient of its weights,
-which is half of the work, can be computed in another lane while backpropagation goes on.
+which is half of the work, can be computed in another lane while backpropagation goes on. The
+first layer has nothing else to compute, so there each lane takes half of the batch.
 """
 
 from collections.abc import Callable, Sequence
@@ -35,7 +36,9 @@ class SideGradients:
         gradients: dict[Any, Tensor | None] = dict(zip(parameters, found, strict=True))
         while self._pending:
             layer, result = self._pending.pop()
-            gradients[layer.weight], gradients[layer.bias] = result()
+            for parameter, part in zip((layer.weight, layer.bias), result(), strict=True):
+                rest = gradients[parameter]
+                gradients[parameter] = part if rest is None else part + rest
         return [torch.zeros_like(p) if g is None else g for p, g in gradients.items()]
 
     def __deepcopy__(self, memo: Any) -> None:
@@ -68,8 +71,7 @@ class Conv2d(nn.Conv2d):
     side: SideGradients | None = None
 
     def forward(self, input: Tensor) -> Tensor:
-        # A first layer has no input gradient, and so nothing to do beside its weights'.
-        if self.side is None or not input.requires_grad:
+        if self.side is None:
             return super().forward(input)
         return _split_backward(self, super().forward, input)
 
@@ -105,8 +107,10 @@ class _SplitBackward(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
         layer, (input,), (gradient,) = ctx.layer, ctx.saved_tensors, gradients
-        if layer.side:
-            layer.side.start(layer, input, gradient)
-        own = (None, None) if layer.side else layer.own_gradients(input, gradient)
-        backwards = layer.input_gradient(input, gradient) if ctx.needs_input_grad[0] else None
+        is_first, size = not ctx.needs_input_grad[0], len(input)
+        kept = size if not layer.side else size // 2 if is_first else 0
+        if kept < size:
+            layer.side.start(layer, input[kept:], gradient[kept:])
+        own = layer.own_gradients(input[:kept], gradient[:kept]) if kept else (None, None)
+        backwards = None if is_first else layer.input_gradient(input, gradient)
         return backwards, *own, None, None
