@@ -3,7 +3,17 @@
 import importlib
 import sys
 
-QUICK = ("speed", "recipes", "full_replay", "sharing", "commands", "tabular", "planning", "report")
+QUICK = (
+    "speed",
+    "limits",
+    "recipes",
+    "full_replay",
+    "sharing",
+    "commands",
+    "tabular",
+    "planning",
+    "report",
+)
 BY_NAME_ONLY = ("learning", "scoreboard", "gpu")
 
 name, *options = sys.argv[1:] or [""]
