@@ -15,8 +15,9 @@ from typing import Any
 import numpy as np
 
 from benchmarks import scoreboard
-from benchmarks.common import metric_lines, run_module
+from benchmarks.common import run_module
 from benchmarks.speed import PEER_ENVS, peer_rate
+from dqn.analysis.report.logs import read_log
 from dqn.cli.overrides import read_overrides
 from dqn.settings.run import Settings
 from dqn.training.experiment import plan_experiment
@@ -40,12 +41,11 @@ def train_and_score(*overrides: str) -> dict[str, Any]:
 
 
 def training_curve(run: Path, steps: int) -> list[tuple[int, float]]:
-    """For each part of the run: its last step, and the mean score of the games that ended in it."""
-    parts: dict[int, list[float]] = {}
-    for game in metric_lines(run, "episode"):
-        part = -(-game["step"] * CURVE_POINTS // steps)
-        parts.setdefault(part * steps // CURVE_POINTS, []).append(game["score"])
-    return [(end, round(float(np.mean(scores)), 1)) for end, scores in parts.items()]
+    """Training scores at even marks, smoothed as `dqn.report` does."""
+    marks = np.linspace(0, steps, CURVE_POINTS + 1, dtype=int)[1:]
+    scores = read_log(run / "metrics.jsonl").values_at("training", "steps", marks).round(1)
+    known = ~np.isnan(scores)
+    return list(zip(marks[known].tolist(), scores[known].tolist(), strict=True))
 
 
 def main(argv: list[str]) -> None:

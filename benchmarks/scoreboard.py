@@ -9,11 +9,12 @@ from matplotlib.lines import Line2D
 
 from benchmarks.common import print_table
 from dqn.analysis.report import style
+from dqn.basics import FRAMES_PER_STEP
 from dqn.published.curves import BASELINES
 
 DOCS = Path(__file__).parents[1] / "docs"
 RECORD, FIGURE = DOCS / "learning.jsonl", DOCS / "images/learning.svg"
-BUDGET_STEPS, FRAMES_PER_STEP = 100_000, 4
+BUDGET_STEPS = 100_000
 DQN = next(baseline for baseline in BASELINES if baseline.name == "dqn")
 COLUMNS = 3
 

@@ -1,4 +1,4 @@
-"""The few types that every layer shares."""
+"""The few types and units that every layer shares."""
 
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
@@ -9,6 +9,9 @@ if TYPE_CHECKING:  # --help does not wait for NumPy
     Array: TypeAlias = NDArray[Any]
 else:
     Array = Any
+
+FRAMES_PER_STEP = 4
+"""On Atari."""
 
 State = dict[str, Any]
 """What a checkpoint holds of one part: numbers and arrays, in nested dictionaries."""

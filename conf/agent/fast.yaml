@@ -12,8 +12,8 @@ pixels:
     network:
       kind: pooled            # what is learnt in one place on the screen holds in all
       channels: [16, 32, 64]  # half of the 2015 network's arithmetic
-      hidden: [256]
-    batch_size: 64
+      hidden: [256]           # cheap, since it sees only 64 features
+    batch_size: 64            # Muon's cost is per update, and at 64 it is under a tenth of one
     steps_per_update: 32      # each step is drawn twice: playing is cheaper than learning
     warmup_steps: 5_000       # there is little to learn from random play
     replay_capacity: 500_000  # 3.5 GB, so that it fits a laptop
@@ -24,13 +24,15 @@ pixels:
     n_steps: 3                # rewards travel back 3 steps with each backup,
     target_rate: 0.03         # and the target lags by only some 30 updates
     play_frozen: true         # that average of recent weights plays better than the newest
-    target: {kind: advantage, scale: 0.8}  # gaps between actions 5 times wider, above the noise
+    target:
+      kind: advantage         # lifts the gaps between actions above the noise
+      scale: 0.8              # which makes them 5 times wider
     optimizer:
       kind: muon              # learns the filters sooner than Adam
-      rate: 2.0e-3
+      rate: 2.0e-3            # high, since a run has only some 30,000 updates
       final_rate: 3.0e-4      # at the first rate, scores level off after 300,000 steps
-      decay_steps: 600_000
-      eps: 1.0e-5
+      decay_steps: 600_000    # about a quarter of an hour on two cores, or less
+      eps: 1.0e-5             # keeps Adam from magnifying gradients that are nearly zero
     exploration:
       epsilon: {end: 0.01, decay_steps: 30_000}  # multi-step returns want mostly greedy play
 

@@ -1,5 +1,5 @@
 # Batch fitted Q, as in the lecture: collect, label all the data, re-initialize, regress.
-# The literal version, with one-step labels: agent.trace=0 agent.target=greedy
+# The literal version, with one-step labels: agent.trace=0 agent.target=greedy agent.anchor=0
 agent:
   warmup_steps: 0
   overlap: false
@@ -11,20 +11,29 @@ agent:
 
 pixels:
   steps: 1_000_000
-  eval: {every_steps: 100_000}
   agent:
-    collect_steps: 20_000
-    fits_per_round: 1
-    steps_per_update: 8  # 2,500 updates a fit
-    batch_size: 64
-    gamma: 0.97          # a run has few backups, so it learns a short horizon,
-    trace: 0.8           # and each backup must carry rewards over many steps
-    target: {kind: advantage, scale: 0.7}  # gaps wide enough to outlast a fresh regression
-    life_loss: true
-    network: {channels: [16, 32, 32], hidden: [256], norm: true, dueling: true, centre: true}
-    optimizer: {rate: 1.0e-3, eps: 1.0e-5}
+    collect_steps: 20_000     # short rounds, since each fit is only one backup
+    fits_per_round: 1         # a fit costs more than a round's play, so each gets new data
+    steps_per_update: 10      # 2,000 updates a fit
+    batch_size: 64            # as in fast
+    replay_capacity: 100_000  # about what a fit can draw; labelling more would be wasted
+    gamma: 0.99               # a run has some 50 backups, too few for fast's longer horizon,
+    trace: 0.9                # and each must carry rewards over some 10 steps
+    target: {kind: advantage, scale: 0.85}  # gaps wide enough to outlast a fresh regression
+    anchor: 2.0               # hands on what earlier fits learnt of the actions not taken
+    life_loss: true           # a lost life is felt at once
+    network:                  # fast's, but for the last two settings
+      kind: pooled
+      channels: [16, 32, 64]
+      hidden: [256]
+      norm: true
+      dueling: true
+      centre: true
+      motion: 3.0             # a fresh network finds a ball or a bullet in far fewer updates
+      output_gain: 1.0e-3     # Q starts at 0; a random start lingers in the labels for many fits
+    optimizer: {kind: muon, rate: 4.0e-3, eps: 1.0e-5}  # twice fast's rate, as it is annealed
     exploration:
-      epsilon: {end: 0.05, decay_steps: 100_000}
+      epsilon: {end: 0.05, decay_steps: 30_000}  # a fit sees only recent data, so keep exploring
 
 vector:
   steps: 48_000

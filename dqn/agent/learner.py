@@ -19,6 +19,9 @@ from dqn.agent.targets import Target, pick
 from dqn.replay.batches import Batch
 from dqn.runtime.lanes import Lanes, Spread
 
+Penalty = Callable[[Batch, Tensor], Tensor]
+"""From a batch and the outputs for all actions, what is added to each example's loss."""
+
 
 class Learner:
     def __init__(
@@ -29,11 +32,12 @@ class Learner:
         optimizer: Optimizer,
         target_rate: float | None,
         spread: Spread,
+        penalty: Penalty | None = None,
     ) -> None:
         """`frozen` gives the labels; with no target network it is `online` itself."""
         self.online, self.frozen, self.target, self.optimizer = online, frozen, target, optimizer
         self.loss_sum = optimizer.parameters[0].new_zeros(())
-        self._target_rate, self._lanes = target_rate, spread.lanes
+        self._target_rate, self._penalty, self._lanes = target_rate, penalty, spread.lanes
         self._shards = spread.width if spread.by_example else 1
         self._side_lanes = spread.lanes if self._shards < spread.width else Lanes()
         self._side_gradients = SideGradients(self._side_lanes)
@@ -58,6 +62,8 @@ class Learner:
         outputs = self._side_lanes.start(partial(self.online, noise=noise), batch.observations)
         backup = self._label(batch, label_noise, outputs)
         losses, errors = self.online.head.loss(pick(outputs(), batch.actions), backup, noise)
+        if self._penalty:
+            losses = losses + self._penalty(batch, outputs())
         loss = losses.dot(batch.weights) / batch_size
         gradients = self._side_gradients.differentiate(loss, self.optimizer.parameters)
         return loss.detach(), errors, gradients

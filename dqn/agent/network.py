@@ -30,13 +30,14 @@ class QNetwork(nn.Module):
         *,
         norm: bool = False,
         dueling: bool = False,
+        output_gain: float = 1.0,
         allowed: Tensor | None = None,
         dense: Callable[[int, int], nn.Module],
         embedding: nn.Module | None = None,
     ) -> None:
         super().__init__()
         self.torso, self.head, self.dueling = torso, head, dueling
-        self.embedding = embedding
+        self.embedding, self.actions = embedding, actions
         self.hidden = nn.Sequential()
         for units in hidden:
             self.hidden.append(dense(features, units))
@@ -44,6 +45,8 @@ class QNetwork(nn.Module):
             self.hidden.append(nn.ReLU(inplace=True))
             features = units
         self.output = dense(features, (actions + dueling) * head.width)
+        for parameter in self.output.parameters(recurse=False):
+            parameter.detach().mul_(output_gain)
         self.allowed: Tensor | None
         self.register_buffer("allowed", allowed, persistent=False)
         self._noisy = [layer for layer in self.modules() if isinstance(layer, NoisyLinear)]

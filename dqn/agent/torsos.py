@@ -1,6 +1,7 @@
 """From a stack of raw frames, [B, stack, *frame], to flat features, [B, features]."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import torch
 import torch.nn.functional as F  # noqa: N812
@@ -8,6 +9,9 @@ from torch import Tensor, nn
 
 from dqn.agent.layers import SpectralConv2d
 from dqn.agent.side_gradients import Conv2d
+
+Entry = Callable[..., nn.Module]
+"""Makes the first convolution, from its outputs, kernel, stride and padding."""
 
 
 class Picture(nn.Module):
@@ -65,35 +69,36 @@ class FlattenChannelsLast(nn.Module):
         return maps.permute(0, 2, 3, 1).flatten(1)
 
 
-def nature_convolutions(inputs: int, channels: Sequence[int], norm: bool) -> list[nn.Module]:
+def _activation(channels: int, norm: bool) -> list[nn.Module]:
+    """A group norm with one group is a layer norm over the whole map."""
+    return [*[nn.GroupNorm(1, channels)] * norm, nn.ReLU(inplace=True)]
+
+
+def nature_convolutions(entry: Entry, channels: Sequence[int], norm: bool) -> list[nn.Module]:
     """The three convolutions of Mnih et al. (2015)."""
-    layers: list[nn.Module] = []
-    for outputs, kernel, stride in zip(channels, (8, 4, 3), (4, 2, 1), strict=True):
-        layers.append(Conv2d(inputs, outputs, kernel, stride))
-        layers += [nn.GroupNorm(1, outputs)] * norm  # one group: a layer norm over the whole map
-        layers.append(nn.ReLU(inplace=True))
-        inputs = outputs
-    return layers
+    first, middle, last = channels
+    return [
+        *(entry(first, 8, 4), *_activation(first, norm)),
+        *(Conv2d(first, middle, 4, 2), *_activation(middle, norm)),
+        *(Conv2d(middle, last, 3), *_activation(last, norm)),
+    ]
 
 
-def pooled_convolutions(inputs: int, channels: Sequence[int], norm: bool) -> list[nn.Module]:
+def pooled_convolutions(entry: Entry, channels: Sequence[int], norm: bool) -> list[nn.Module]:
     """Five small convolutions, and of each last map only its largest value.
 
     No dense layer sees positions, so what is learnt in one place holds in all. That learns more
     from each step than the 2015 network's shape, for the same arithmetic.
     """
     first, middle, last = channels
-    stages: list[tuple[list[nn.Module], int]] = [
-        ([Conv2d(inputs, first, 8, 4)], first),
-        ([Conv2d(first, middle, 4, 2, padding=1)], middle),
-        ([Conv2d(middle, middle, 3, padding=1), nn.MaxPool2d(2)], middle),
-        ([Conv2d(middle, last, 3, padding=1)], last),
-        ([Conv2d(last, last, 3, padding=1)], last),
+    return [
+        *(entry(first, 8, 4), *_activation(first, norm)),
+        *(Conv2d(first, middle, 4, 2, padding=1), *_activation(middle, norm)),
+        *(Conv2d(middle, middle, 3, padding=1), nn.MaxPool2d(2), *_activation(middle, norm)),
+        *(Conv2d(middle, last, 3, padding=1), *_activation(last, norm)),
+        *(Conv2d(last, last, 3, padding=1), *_activation(last, norm)),
+        LargestOfEachMap(),
     ]
-    layers: list[nn.Module] = []
-    for stage, width in stages:
-        layers += [*stage, *[nn.GroupNorm(1, width)] * norm, nn.ReLU(inplace=True)]
-    return [*layers, LargestOfEachMap()]
 
 
 class LargestOfEachMap(nn.Module):
@@ -107,7 +112,7 @@ class Residual(nn.Sequential):
 
 
 def impala_convolutions(
-    inputs: int, channels: Sequence[int], norm: bool, spectral: bool
+    entry: Entry, channels: Sequence[int], norm: bool, spectral: bool
 ) -> list[nn.Module]:
     """Three pooled, residual stages (Espeholt et al., 2018), then a pool from 11x11 to 6x6."""
 
@@ -115,10 +120,11 @@ def impala_convolutions(
         return SpectralConv2d(width) if spectral else nn.Conv2d(width, width, 3, padding=1)
 
     layers: list[nn.Module] = []
+    widen = entry
     for width in channels:
-        layers += [nn.Conv2d(inputs, width, 3, padding=1), nn.MaxPool2d(3, 2, padding=1)]
+        layers += [widen(width, 3, 1, 1), nn.MaxPool2d(3, 2, padding=1)]
         layers += [nn.GroupNorm(1, width)] * norm
         layers += [Residual(nn.ReLU(), inner(width), nn.ReLU(), inner(width)) for _ in range(2)]
-        inputs = width
+        widen = partial(nn.Conv2d, width)
     # At 11x11 these are the windows of an adaptive pool, whose gradient CUDA does not repeat.
     return [*layers, nn.ReLU(), nn.MaxPool2d(3, 2, padding=1)]

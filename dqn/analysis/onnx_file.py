@@ -11,7 +11,8 @@ import torch
 from torch import Tensor, nn
 
 from dqn.analysis.policy import Policy
-from dqn.envs.atari import FRAMES_PER_STEP, SCREEN_SIDE
+from dqn.basics import FRAMES_PER_STEP
+from dqn.envs.atari import SCREEN_SIDE
 from dqn.runs.files import write_atomically
 
 

@@ -3,10 +3,9 @@
 import ale_py
 import numpy as np
 
-from dqn.basics import Array
+from dqn.basics import FRAMES_PER_STEP, Array
 from dqn.envs.interface import EnvSpec, Step
 
-FRAMES_PER_STEP = 4
 SCREEN_SIDE = 84
 
 ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)

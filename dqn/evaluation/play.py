@@ -11,8 +11,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from dqn.agent.exploration import epsilon_greedy
-from dqn.basics import Array, MayStop
-from dqn.envs.atari import FRAMES_PER_STEP
+from dqn.basics import FRAMES_PER_STEP, Array, MayStop
 from dqn.envs.interface import Envs, FrameStack
 from dqn.envs.tasks import Task
 from dqn.published.games import human_normalized

@@ -8,8 +8,7 @@ import gymnasium
 import numpy as np
 from PIL import Image
 
-from dqn.basics import Array
-from dqn.envs.atari import FRAMES_PER_STEP
+from dqn.basics import FRAMES_PER_STEP, Array
 from dqn.envs.interface import Envs
 from dqn.envs.tasks import AtariTask, GymTask, Task
 from dqn.errors import UserError

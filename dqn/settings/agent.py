@@ -68,6 +68,10 @@ class NetworkSettings(Section):
     """Spectral normalization of the impala torso's residual layers."""
     centre: bool = False
     """Centre the input on observations from random play."""
+    motion: Annotated[float, Field(ge=0)] = 0.0
+    """If not 0, the first convolution sees the changes between frames, magnified by this."""
+    output_gain: Positive = 1.0
+    """Multiplies the last layer's first weights. A small one makes Q start near zero."""
 
 
 class HeadSettings(Section):
@@ -171,6 +175,8 @@ class AgentSettings(Section):
     """If not 0: this many times a round, label all the data and regress on the stored labels."""
     trace: Fraction = 0.0
     """The lambda of stored labels."""
+    anchor: float = Field(default=0.0, ge=0)
+    """With stored labels, the weight of a loss that keeps action gaps near the last fit's."""
     reset: ResetSettings = Field(default_factory=ResetSettings)
 
     network: NetworkSettings = Field(default_factory=NetworkSettings)
@@ -221,11 +227,16 @@ class AgentSettings(Section):
                 )
             if self.fits_per_round > self.round_steps / self.steps_per_update:
                 yield "agent.fits_per_round is more than the updates of a round."
-        elif self.trace or self.optimizer.anneal_each_fit:
-            key = "agent.trace" if self.trace else "agent.optimizer.anneal_each_fit"
-            yield f"{key} needs stored labels, as in agent=refit: set agent.fits_per_round."
-        elif self.reset.kind != "never" and not self.reset.every_steps:
-            yield "agent.reset needs agent.reset.every_steps or agent.fits_per_round."
+        else:
+            needs = {
+                "agent.trace": self.trace,
+                "agent.anchor": self.anchor,
+                "agent.optimizer.anneal_each_fit": self.optimizer.anneal_each_fit,
+            }
+            for key in filter(needs.get, needs):
+                yield f"{key} needs stored labels, as in agent=refit: set agent.fits_per_round."
+            if self.reset.kind != "never" and not self.reset.every_steps:
+                yield "agent.reset needs agent.reset.every_steps or agent.fits_per_round."
         if self.head.kind != "scalar" and names_code(self.loss):
             yield f"agent.head={self.head.kind} has its own loss, and cannot use {self.loss}."
         if self.network.spectral and self.network.kind != "impala":

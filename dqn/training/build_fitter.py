@@ -9,7 +9,7 @@ from dqn.agent import optimizers, targets
 from dqn.agent.cadence import Cadence, Period
 from dqn.agent.fitter import Fitter, Renewal
 from dqn.agent.labels import StoredLabels
-from dqn.agent.learner import Learner
+from dqn.agent.learner import Learner, Penalty
 from dqn.agent.network import QNetwork
 from dqn.replay import samplers
 from dqn.replay.batches import BatchReader
@@ -28,17 +28,16 @@ def build_fitter(
     cadence: Cadence,
     spread: Spread,
 ) -> Fitter:
+    online = new_network(0).to(reader.device)
     target, labels = _target(agent), None
     label_steps = Fraction(0 if agent.target_rate else agent.target_every_steps)
     if agent.fits_per_round:
-        target = labels = StoredLabels(target, agent.trace, reader, spread)
+        target = labels = StoredLabels(target, agent.trace, online.actions, reader, spread)
         label_steps = Fraction(agent.round_steps, agent.fits_per_round)
 
-    online = new_network(0).to(reader.device)
     frozen = copy.deepcopy(online) if label_steps or agent.target_rate else online
-    learner = Learner(
-        online, frozen, target, _optimizer(agent, online, spread), agent.target_rate, spread
-    )
+    optimizer, penalty = _optimizer(agent, online, spread), _anchor(agent.anchor, labels)
+    learner = Learner(online, frozen, target, optimizer, agent.target_rate, spread, penalty)
 
     renewals = []
     if label_steps:
@@ -61,6 +60,12 @@ def build_fitter(
         labels,
         agent.play_frozen,
     )
+
+
+def _anchor(weight: float, labels: StoredLabels | None) -> Penalty | None:
+    if not (weight and labels):
+        return None
+    return lambda batch, outputs: weight * labels.drift(batch, outputs)
 
 
 def _optimizer(agent: AgentSettings, network: QNetwork, spread: Spread) -> optimizers.Optimizer:

@@ -12,11 +12,12 @@ from dqn.agent import exploration, optimizers, targets
 from dqn.agent.distributional import CategoricalHead, QuantileHead
 from dqn.agent.graphs import trial_batch
 from dqn.agent.heads import Backup
-from dqn.agent.layers import NoisyLinear, SpectralConv2d
+from dqn.agent.labels import StoredLabels
+from dqn.agent.layers import MotionConv2d, NoisyLinear, SpectralConv2d
 from dqn.agent.network import Prediction
 from dqn.replay.batches import Batch
 from dqn.runtime.lanes import Spread
-from tests.support.runs import built, own, tiny
+from tests.support.runs import advance, built, own, tiny
 
 NO_NOISE = torch.empty(1, 0)
 
@@ -132,6 +133,16 @@ def test_an_update_equals_a_textbook_one(agent_name):
         torch.testing.assert_close(ours, theirs)
 
 
+def test_drift_ignores_a_states_level_and_the_actions_that_are_not_allowed():
+    with built(tiny(own("Endless"), "refit")) as agent:
+        advance(agent, 32)
+        labels = StoredLabels(targets.greedy, 0, 3, agent.fitter.reader, Spread())
+    labels.relabel(lambda x: tensor([1.0, 2.0, -math.inf]).expand(len(x), 3), lambda: None)
+    batch = Batch(*[None] * 6, tensor([0, 1]), None)
+    outputs = tensor([[11.0, 12.0, 99.0], [1.0, 6.0, 0.0]])[..., None]
+    assert labels.drift(batch, outputs).tolist() == [0, 4]  # changes of 0 and 4 have variance 4
+
+
 def test_categorical_projection_by_hand():
     backup = Backup(tensor([0.5, 5.0]), tensor([0.5, 0.0]), tensor([[0.2, 0.3, 0.5]] * 2))
     # The atoms -1, 0, 1 move to 0, 0.5, 1; and all to 5, which is beyond the support.
@@ -157,6 +168,17 @@ def test_noisy_layer_is_a_linear_layer_with_noisy_weights():
     assert noise_in.abs().min() > 0
     layer.draw_noise(None)
     torch.testing.assert_close(layer(inputs), inputs @ layer.weight.T + layer.bias)
+
+
+@pytest.mark.parametrize(("frames", "colours"), [(4, 1), (2, 3), (1, 1)])
+def test_motion_layer_is_a_convolution_of_the_changes_and_the_newest_frame(frames, colours):
+    layer, stacks = (
+        MotionConv2d(3.0, frames, colours, 5, 3, 2),
+        torch.rand(2, frames, colours, 7, 7),
+    )
+    seen = torch.cat([3 * (stacks[:, 1:] - stacks[:, :-1]), stacks[:, -1:]], 1).flatten(1, 2)
+    expected = torch.conv2d(seen, layer.weight, layer.bias, stride=2)
+    torch.testing.assert_close(layer(stacks.flatten(1, 2)), expected)
 
 
 def test_spectral_layer_divides_by_the_largest_singular_value():

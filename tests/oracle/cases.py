@@ -85,6 +85,7 @@ def atari_labels(recipe):
     decisive = (
         "agent.n_steps",
         "agent.trace",
+        "agent.anchor",
         "agent.target.",
         "agent.loss",
         "agent.head.kind",

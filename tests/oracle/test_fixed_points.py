@@ -38,7 +38,8 @@ def test_each_recipe_reaches_its_own_fixed_point(tmp_path, recipe):
 
 
 def test_so_does_the_literal_refit(tmp_path):
-    literal = {"agent.trace": 0, "agent.target.kind": "greedy", "agent.replay_capacity": 24_000}
+    literal = {"agent.trace": 0, "agent.target.kind": "greedy", "agent.anchor": 0}
+    literal["agent.replay_capacity"] = 24_000
     assert distance_from_fixed_point(tmp_path, "refit", literal) < TOLERANCE
 
 

@@ -7,11 +7,10 @@ import numpy as np
 from dqn.analysis.report.logs import Clock, Measure
 from dqn.analysis.report.runs import Run
 from dqn.analysis.report.suites import Suite
-from dqn.basics import Array
+from dqn.basics import FRAMES_PER_STEP, Array
 from dqn.errors import UserError, did_you_mean
 from dqn.published.curves import BASELINES, Baseline
 
-FRAMES_PER_STEP = 4
 MARKS = 60
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from dqn.analysis.report.comparison import aggregate, improvements, shared_games
-from dqn.analysis.report.curves import FRAMES_PER_STEP
 from dqn.analysis.report.exhibits import Chart, Exhibit, Remark
 from dqn.analysis.report.logs import FEWEST_GAMES, RECENT_SHARE
 from dqn.analysis.report.plot_scores import plot_aggregates, plot_bars, plot_improvements
@@ -12,6 +11,7 @@ from dqn.analysis.report.statistics import RESAMPLES
 from dqn.analysis.report.style import GREY, Colours
 from dqn.analysis.report.suites import Suite
 from dqn.analysis.report.tables import Cell, Table
+from dqn.basics import FRAMES_PER_STEP
 from dqn.published.games import game_set, game_table, human_normalized
 from dqn.settings.layers import protocol_layer
 
