@@ -1,9 +1,9 @@
-"""scripts/benchmark [NAME [OPTIONS]]: run one benchmark, or all the quick ones."""
+"""scripts/benchmark [NAME [OPTIONS]]: run one benchmark, or all that take only minutes."""
 
 import importlib
 import sys
 
-QUICK = (
+IN_MINUTES = (
     "speed",
     "limits",
     "recipes",
@@ -18,8 +18,8 @@ QUICK = (
 BY_NAME_ONLY = ("learning", "scoreboard", "gpu")
 
 name, *options = sys.argv[1:] or [""]
-if name and name not in QUICK + BY_NAME_ONLY:
-    sys.exit(f"{__doc__}\nNames: {', '.join(QUICK + BY_NAME_ONLY)}")
-for chosen in [name] if name else QUICK:
+if name and name not in IN_MINUTES + BY_NAME_ONLY:
+    sys.exit(f"{__doc__}\nNames: {', '.join(IN_MINUTES + BY_NAME_ONLY)}")
+for chosen in [name] if name else IN_MINUTES:
     print(f"## {chosen}\n", flush=True)
     importlib.import_module(f"benchmarks.{chosen}").main(options)

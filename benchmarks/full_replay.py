@@ -16,6 +16,7 @@ from pathlib import Path
 import psutil
 
 from benchmarks.common import print_table
+from benchmarks.rounds import time_rounds
 from dqn import api
 from dqn.agent.fitted_q import FittedQ
 from dqn.runs.checkpoint import Checkpoints
@@ -32,10 +33,8 @@ STEPS_BETWEEN_SAVES = 80_000
 def rate(agent: FittedQ, seconds: float = 8) -> float:
     # The copies were never played, so they owe no updates.
     agent.fitter.updates = agent.cadence.updates_due(agent.steps - agent.cadence.round_steps)
-    steps, started = agent.steps, time.perf_counter()
-    while time.perf_counter() - started < seconds:
-        agent.advance(lambda: None)
-    return (agent.steps - steps) / (time.perf_counter() - started)
+    timing = time_rounds(agent, seconds)
+    return timing.steps / timing.wall_seconds
 
 
 def measure(game: str, run: Path) -> dict[str, str]:

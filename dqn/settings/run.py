@@ -14,7 +14,7 @@ class EvalSettings(Section):
     episodes: Count
     """Games in each evaluation."""
     thrifty: bool
-    """Put an evaluation off while earlier ones have run long. Giving every_steps turns this off."""
+    """Keep evaluation short beside the training so far. Giving every_steps turns this off."""
 
 
 class CheckpointSettings(Section):

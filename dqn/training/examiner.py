@@ -19,6 +19,7 @@ from dqn.training.experiment import Experiment
 MOST_STATES_IN_SUMMARY = 10_000
 SHARE_OF_STEPS, SHARE_OF_STEPS_ON_GPU = 0.125, 0.04
 """Evaluation steps for each training step. On the CPU, playing is far quicker than training."""
+EARLIEST_CUT_STEPS = 2_000
 
 
 class Examiner:
@@ -65,6 +66,7 @@ class Examiner:
             settings,
             settings.eval.episodes,
             seed,
+            max_steps=self._longest_game(agent.steps),
             cores=self._cores,
             may_stop=may_stop,
         )
@@ -75,6 +77,11 @@ class Examiner:
         return {"score": found["mean"]} | {
             key: found[key] for key in ("human_normalized", "truncated", "scores")
         }
+
+    def _longest_game(self, training_steps: int) -> int | None:
+        """An agent that has hardly trained can idle in every game until the time limit."""
+        rules = self._experiment.settings.eval
+        return max(EARLIEST_CUT_STEPS, training_steps // rules.episodes) if rules.thrifty else None
 
     def _compare(self, mdp: MDP, agent: Agent) -> dict[str, Any]:
         q = self._q_table(mdp, agent)

@@ -198,6 +198,14 @@ def test_long_evaluations_are_put_off_unless_the_period_was_asked_for(tmp_path):
     assert len(lines(train(tmp_path / "asked", overrides | {"steps": 160}).path, "eval")) == 5
 
 
+def test_endless_games_are_cut_at_a_length_that_grows_with_training(tmp_path, monkeypatch):
+    monkeypatch.setattr("dqn.training.examiner.EARLIEST_CUT_STEPS", 50)
+    evaluation = {"eval.every_steps": 64, "eval.episodes": 2, "eval.thrifty": True}
+    train(tmp_path, tiny(own("Slow"), steps=320, **evaluation))
+    found = [(line["step"], line["score"], line["truncated"]) for line in lines(tmp_path, "eval")]
+    assert found == [(64, 50, 2), (320, 160, 2)]
+
+
 def test_a_users_own_recipe_file(tmp_path):
     def settings(text, encoding="utf-8"):
         (tmp_path / "mine.yaml").write_text(text, encoding, newline="\r\n")
