@@ -13,24 +13,23 @@ pixels:
   steps: 1_000_000
   eval: {every_steps: 100_000}
   agent:
-    collect_steps: 20_000     # short rounds, since each fit is only one backup
+    collect_steps: 24_000     # short rounds, since each fit is only one backup
     fits_per_round: 1         # a fit costs more than a round's play, so each gets new data
-    steps_per_update: 10      # 2,000 updates a fit
-    batch_size: 64            # as in fast
-    replay_capacity: 100_000  # about what a fit can draw; labelling more would be wasted
-    gamma: 0.99               # a run has some 50 backups, too few for fast's longer horizon,
-    trace: 0.9                # and each must carry rewards over some 10 steps
-    target: {kind: advantage, scale: 0.85}  # gaps wide enough to outlast a fresh regression
+    steps_per_update: 8       # 3,000 updates a fit
+    batch_size: 128           # a fresh network needs some 3 passes over the data
+    replay_capacity: 120_000  # more would take longer to label, and to fit
+    gamma: 0.98               # a run has some 40 backups, too few for fast's longer horizon,
+    trace: 0.85               # and each must carry rewards over some 6 steps
+    target: {kind: advantage, scale: 0.7}  # gaps wide enough to outlast a fresh regression
     anchor: 2.0               # hands on what earlier fits learnt of the actions not taken
     life_loss: true           # a lost life is felt at once
-    network:                  # fast's, but for the last two settings
+    network:                  # fast's, but for the last setting
       kind: pooled
       channels: [16, 32, 64]
       hidden: [256]
       norm: true
       dueling: true
       centre: true
-      motion: 3.0             # a fresh network finds a ball or a bullet in far fewer updates
       output_gain: 1.0e-3     # Q starts at 0; a random start lingers in the labels for many fits
     optimizer: {kind: muon, rate: 4.0e-3, eps: 1.0e-5}  # twice fast's rate, as it is annealed
     exploration:

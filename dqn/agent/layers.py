@@ -4,7 +4,6 @@ Shards of a batch run the same layer at the same time, so a forward pass may not
 """
 
 import math
-from typing import Any
 
 import numpy as np
 import torch
@@ -36,25 +35,6 @@ class NoisyLinear(Linear):
             return
         normal = rng.standard_normal(len(self.noise), np.float32)
         self.noise.copy_(send(np.copysign(np.sqrt(np.abs(normal)), normal), self.noise.device))
-
-
-class MotionConv2d(nn.Conv2d):
-    """A first layer that sees the newest frame, and `gain` times each change between frames.
-
-    Any plain filter can be written so; but a small thing that moves now weighs enough to be
-    learnt early. The filters are differenced in place of the pictures, which costs nothing.
-    """
-
-    def __init__(self, gain: float, frames: int, colours: int, *geometry: Any) -> None:
-        """`geometry` is what `nn.Conv2d` takes after its number of inputs."""
-        super().__init__(frames * colours, *geometry)
-        each = torch.eye(frames)
-        views = torch.cat([gain * each.diff(dim=0), each[-1:]])
-        self.views = nn.Buffer(views.kron(torch.eye(colours)), persistent=False)
-
-    def forward(self, input: Tensor) -> Tensor:
-        filters = self.weight.permute(0, 2, 3, 1) @ self.views  # which leaves them channels-last
-        return F.conv2d(input, filters.permute(0, 3, 1, 2), self.bias, self.stride, self.padding)
 
 
 class SpectralConv2d(nn.Conv2d):

@@ -1,7 +1,6 @@
 """From a stack of raw frames, [B, stack, *frame], to flat features, [B, features]."""
 
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
 
 import torch
 import torch.nn.functional as F  # noqa: N812
@@ -9,9 +8,6 @@ from torch import Tensor, nn
 
 from dqn.agent.layers import SpectralConv2d
 from dqn.agent.side_gradients import Conv2d
-
-Entry = Callable[..., nn.Module]
-"""Makes the first convolution, from its outputs, kernel, stride and padding."""
 
 
 class Picture(nn.Module):
@@ -74,17 +70,17 @@ def _activation(channels: int, norm: bool) -> list[nn.Module]:
     return [*[nn.GroupNorm(1, channels)] * norm, nn.ReLU(inplace=True)]
 
 
-def nature_convolutions(entry: Entry, channels: Sequence[int], norm: bool) -> list[nn.Module]:
+def nature_convolutions(inputs: int, channels: Sequence[int], norm: bool) -> list[nn.Module]:
     """The three convolutions of Mnih et al. (2015)."""
     first, middle, last = channels
     return [
-        *(entry(first, 8, 4), *_activation(first, norm)),
+        *(Conv2d(inputs, first, 8, 4), *_activation(first, norm)),
         *(Conv2d(first, middle, 4, 2), *_activation(middle, norm)),
         *(Conv2d(middle, last, 3), *_activation(last, norm)),
     ]
 
 
-def pooled_convolutions(entry: Entry, channels: Sequence[int], norm: bool) -> list[nn.Module]:
+def pooled_convolutions(inputs: int, channels: Sequence[int], norm: bool) -> list[nn.Module]:
     """Five small convolutions, and of each last map only its largest value.
 
     No dense layer sees positions, so what is learnt in one place holds in all. That learns more
@@ -92,7 +88,7 @@ def pooled_convolutions(entry: Entry, channels: Sequence[int], norm: bool) -> li
     """
     first, middle, last = channels
     return [
-        *(entry(first, 8, 4), *_activation(first, norm)),
+        *(Conv2d(inputs, first, 8, 4), *_activation(first, norm)),
         *(Conv2d(first, middle, 4, 2, padding=1), *_activation(middle, norm)),
         *(Conv2d(middle, middle, 3, padding=1), nn.MaxPool2d(2), *_activation(middle, norm)),
         *(Conv2d(middle, last, 3, padding=1), *_activation(last, norm)),
@@ -112,7 +108,7 @@ class Residual(nn.Sequential):
 
 
 def impala_convolutions(
-    entry: Entry, channels: Sequence[int], norm: bool, spectral: bool
+    inputs: int, channels: Sequence[int], norm: bool, spectral: bool
 ) -> list[nn.Module]:
     """Three pooled, residual stages (Espeholt et al., 2018), then a pool from 11x11 to 6x6."""
 
@@ -120,11 +116,10 @@ def impala_convolutions(
         return SpectralConv2d(width) if spectral else nn.Conv2d(width, width, 3, padding=1)
 
     layers: list[nn.Module] = []
-    widen = entry
     for width in channels:
-        layers += [widen(width, 3, 1, 1), nn.MaxPool2d(3, 2, padding=1)]
+        layers += [nn.Conv2d(inputs, width, 3, padding=1), nn.MaxPool2d(3, 2, padding=1)]
         layers += [nn.GroupNorm(1, width)] * norm
         layers += [Residual(nn.ReLU(), inner(width), nn.ReLU(), inner(width)) for _ in range(2)]
-        widen = partial(nn.Conv2d, width)
+        inputs = width
     # At 11x11 these are the windows of an adaptive pool, whose gradient CUDA does not repeat.
     return [*layers, nn.ReLU(), nn.MaxPool2d(3, 2, padding=1)]

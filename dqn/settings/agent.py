@@ -68,8 +68,6 @@ class NetworkSettings(Section):
     """Spectral normalization of the impala torso's residual layers."""
     centre: bool = False
     """Centre the input on observations from random play."""
-    motion: Annotated[float, Field(ge=0)] = 0.0
-    """If not 0, a built-in torso sees the changes between frames, magnified by this."""
     output_gain: Positive = 1.0
     """Multiplies the last layer's first weights. A small one makes Q start near zero."""
 

@@ -8,9 +8,9 @@ from torch import Tensor, nn
 
 from dqn import usercode
 from dqn.agent import distributional, heads, torsos
-from dqn.agent.layers import MotionConv2d, NoisyLinear
+from dqn.agent.layers import NoisyLinear
 from dqn.agent.network import QNetwork
-from dqn.agent.side_gradients import Conv2d, Linear
+from dqn.agent.side_gradients import Linear
 from dqn.envs.interface import EnvSpec
 from dqn.errors import UserError
 from dqn.settings.agent import AgentSettings, NetworkSettings
@@ -61,16 +61,13 @@ def _torso(settings: NetworkSettings, spec: EnvSpec, typical: Tensor) -> nn.Modu
     centre = typical if settings.centre else None
     if not spec.is_image:
         return torsos.Vector(centre)
-    planes, frames = typical.flatten(1, -3).shape[1], typical.shape[1]
-    entry: torsos.Entry = partial(Conv2d, planes)
-    if settings.motion:
-        entry = partial(MotionConv2d, settings.motion, frames, planes // frames)
     convolutions: dict[str, Callable[..., list[nn.Module]]] = {
         "nature": torsos.nature_convolutions,
         "pooled": torsos.pooled_convolutions,
         "impala": partial(torsos.impala_convolutions, spectral=settings.spectral),
     }
-    layers = convolutions[settings.kind](entry, settings.channels, settings.norm)
+    planes = typical.flatten(1, -3).shape[1]
+    layers = convolutions[settings.kind](planes, settings.channels, settings.norm)
     torso = nn.Sequential(torsos.Picture(centre), *layers, torsos.FlattenChannelsLast())
     return torso.to(memory_format=torch.channels_last)  # type: ignore[call-overload, no-any-return]
 

@@ -111,7 +111,6 @@ def _check_suits(agent: AgentSettings, task: Task) -> None:
         )
     for_pictures = {
         "agent.shift_pixels": agent.shift_pixels,
-        "agent.network.motion": agent.network.motion,
         "agent.network=impala": agent.network.kind == "impala",
     }
     if task.kind != "pixels" and (key := next(filter(for_pictures.get, for_pictures), None)):

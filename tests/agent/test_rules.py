@@ -14,7 +14,7 @@ from dqn.agent.distributional import CategoricalHead, QuantileHead
 from dqn.agent.graphs import trial_batch
 from dqn.agent.heads import Backup
 from dqn.agent.labels import StoredLabels
-from dqn.agent.layers import MotionConv2d, NoisyLinear, SpectralConv2d
+from dqn.agent.layers import NoisyLinear, SpectralConv2d
 from dqn.agent.network import Prediction
 from dqn.replay.batches import Batch
 from dqn.runtime.lanes import Spread
@@ -170,17 +170,6 @@ def test_noisy_layer_is_a_linear_layer_with_noisy_weights():
     assert noise_in.abs().min() > 0
     layer.draw_noise(None)
     torch.testing.assert_close(layer(inputs), inputs @ layer.weight.T + layer.bias)
-
-
-@pytest.mark.parametrize(("frames", "colours"), [(4, 1), (2, 3), (1, 1)])
-def test_motion_layer_is_a_convolution_of_the_changes_and_the_newest_frame(frames, colours):
-    layer, stacks = (
-        MotionConv2d(3.0, frames, colours, 5, 3, 2),
-        torch.rand(2, frames, colours, 7, 7),
-    )
-    seen = torch.cat([3 * (stacks[:, 1:] - stacks[:, :-1]), stacks[:, -1:]], 1).flatten(1, 2)
-    expected = torch.conv2d(seen, layer.weight, layer.bias, stride=2)
-    torch.testing.assert_close(layer(stacks.flatten(1, 2)), expected)
 
 
 def test_spectral_layer_divides_by_the_largest_singular_value():

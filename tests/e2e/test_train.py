@@ -103,7 +103,6 @@ def test_help_has_examples_and_waits_for_no_heavy_import(name):
         ("env=Pong agent.trace=0.5", ["agent.trace"]),
         ("env=Pong agent.network.spectral=true", ["impala"]),
         ("env=CartPole-v1 agent.shift_pixels=4", ["agent.shift_pixels", "pictures"]),
-        ("env=farm agent.network.motion=2", ["agent.network.motion", "pictures"]),
         ("env=CartPole-v1 protocol=nature", ["Atari only"]),
         ("env=PongNoFrameskip-v4 protocol=sticky", ["sticky", "env=Pong"]),
         ("env=missing.yaml", ["missing.yaml"]),
