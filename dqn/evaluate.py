@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 from dqn.cli.command import run_command
 from dqn.cli.trained_run import TrainedRun
+from dqn.digits import side_by_side, significant
 from dqn.schema import Count, DeviceName, Fraction, Seed
 
 
@@ -41,18 +42,18 @@ def main(keys: EvaluateKeys) -> None:
 
 def _table(result: dict[str, Any]) -> str:
     scores = result["scores"]
+    mean, *interval = side_by_side(result["mean"], *(result["interval"] or ()))
+    lowest, highest = side_by_side(min(scores), max(scores))
     rows = {
         "agent": f"{result['env']} at step {result['step']:,}",
         "games": f"{len(scores)}, of which {result['truncated']} met the time limit",
-        "mean score": f"{result['mean']:,.1f}",
-        "range": f"{min(scores):,g} to {max(scores):,g}",
+        "mean score": mean + (f" (95% interval {' to '.join(interval)})" if interval else ""),
+        "range": f"{lowest} to {highest}",
     }
-    if result["interval"]:
-        rows["mean score"] += " (95% interval {:,.1f} to {:,.1f})".format(*result["interval"])
     if result["human_normalized"] is not None:
-        rows["human-normalized"] = f"{result['human_normalized']:.1%}"
+        rows["human-normalized"] = f"{significant(100 * result['human_normalized'])}%"
     if "video" in result:
-        rows["video"] = f"{result['video']} (the best game: {result['video_score']:,g})"
+        rows["video"] = f"{result['video']} (the best game: {highest})"
     return "\n".join(f"{name:<17} {value}" for name, value in rows.items())
 
 

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from dqn.basics import Array
+from dqn.digits import digits_for, significant
 
 _plain_text = matplotlib.rc_context(
     {"text.parse_math": False}
@@ -28,10 +29,11 @@ def state_map(
         positions[:, 0], positions[:, 1], c=values, s=12, cmap="viridis", linewidths=0
     )
     figure.colorbar(dots, location="bottom", label="value: max Q", aspect=40, pad=0.02)
+    digits = digits_for(float(values[point]) for point in samples)
     for number, point in enumerate(sorted(samples, key=lambda point: values[point])):
         _mark(axes, str(number + 1), tuple(positions[point]))
         panel = figure.add_subplot(grid[number // 4, 1 + number % 4])
-        _show(panel, samples[point], f"{number + 1}: value {values[point]:.3g}")
+        _show(panel, samples[point], f"{number + 1}: value {significant(values[point], digits)}")
     return figure
 
 
@@ -47,7 +49,7 @@ def value_trace(
     figure.suptitle(title)
     grid = figure.add_gridspec(3, len(moments), height_ratios=[2, 3, 2])
     trace = figure.add_subplot(grid[0, :], xlabel="step", ylabel="value: max Q", ymargin=0.25)
-    trace.plot(q.max(axis=1), color=LINE, linewidth=1)
+    trace.plot(q.max(axis=1), color=LINE, linewidth=1, marker="o" if len(q) == 1 else "")
     for column, ((step, why), view) in enumerate(zip(moments.items(), views, strict=True)):
         letter = "ABCD"[column]
         _mark(trace, letter, (step, q[step].max()))

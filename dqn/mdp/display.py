@@ -2,17 +2,21 @@
 
 import math
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import compress
 
 import numpy as np
 
+from dqn.digits import PLAIN_POWERS, decimals_for, significant
+from dqn.mdp.bellman import rounding_of
 from dqn.mdp.model import Grid
 from dqn.mdp.solution import Solution
 
 MAX_ROWS = 1000
 # With more actions than this, a state's Q-values are listed by name, and not in columns.
 MAX_COLUMNS = 8
+DECIMALS = 4
+FEWEST_DIGITS = 3
 
 
 def report(solution: Solution) -> str:
@@ -29,13 +33,13 @@ def snapshot(solution: Solution) -> str:
 
 def table(solution: Solution) -> str:
     """A line for each state: V, the Q of each allowed action, and all the best actions."""
-    mdp, best, decimals = solution.mdp, solution.best_actions, decimals_for(solution)
+    mdp, best, written = solution.mdp, solution.best_actions, _writer(solution)
     in_columns = len(mdp.actions) <= MAX_COLUMNS
     headings = [f"Q({action})" for action in mdp.actions] if in_columns else ["Q"]
     rows = [["state", "V", *headings, "best"]]
     for state, name in enumerate(mdp.states[:MAX_ROWS]):
         q = {
-            mdp.actions[action]: f"{solution.q[state, action]:z.{decimals}f}"
+            mdp.actions[action]: written(solution.q[state, action])
             for action in np.flatnonzero(mdp.allowed[state]).tolist()
         }
         if in_columns:
@@ -43,7 +47,7 @@ def table(solution: Solution) -> str:
         else:
             cells = [", ".join(f"{action}: {value}" for action, value in q.items())]
         choice = ", ".join(compress(mdp.actions, best[state]))
-        rows.append([name, f"{solution.v[state]:z.{decimals}f}", *cells, choice or "(terminal)"])
+        rows.append([name, written(solution.v[state]), *cells, choice or "(terminal)"])
     text = _aligned(rows, left=(0, len(rows[0]) - 1))
     if len(mdp.states) > MAX_ROWS:
         text += f"\n... and {len(mdp.states) - MAX_ROWS:,} more states. format=json prints all."
@@ -52,10 +56,10 @@ def table(solution: Solution) -> str:
 
 def grid_map(solution: Solution, grid: Grid) -> str:
     """Each cell's value, above the arrows of all its best actions."""
-    decimals, best = decimals_for(solution), solution.best_actions
+    written, best = _writer(solution), solution.best_actions
     rows = []
     for cells in np.arange(grid.rows * grid.columns).reshape(grid.rows, grid.columns):
-        rows.append([f"{value:z.{decimals}f}" for value in solution.v[cells]])
+        rows.append([written(value) for value in solution.v[cells]])
         rows.append(["".join(compress(grid.arrows, best[cell])) or "end" for cell in cells])
     return _aligned(rows)
 
@@ -65,14 +69,8 @@ def verdict(solution: Solution) -> str:
     outcome = "Converged in" if solution.converged else "Did not converge in"
     bounded = math.isfinite(solution.error_bound)
     error = f"The error is at most {solution.error_bound:.2g}" if bounded else "No bound on error"
-    start = f"{solution.start_value:z.{decimals_for(solution)}f}"
+    start = _writer(solution)(solution.start_value)
     return f"Start value {start}. {outcome} {iterations}. {error}."
-
-
-def decimals_for(solution: Solution) -> int:
-    """Four, or more if the values are too small to show in four."""
-    largest = float(np.abs(solution.v).max())
-    return min(max(4, 3 - math.floor(math.log10(largest))), 15) if largest else 4
 
 
 def printable(name: str) -> str:
@@ -81,6 +79,22 @@ def printable(name: str) -> str:
         repr(letter)[1:-1] if unicodedata.category(letter) in ("Cc", "Cs") else letter
         for letter in name
     )
+
+
+def _writer(solution: Solution) -> Callable[[float], str]:
+    """Values share their decimals, so that they line up, but for those that would lose by it."""
+    largest = float(np.abs(solution.v).max())
+    decimals = max(DECIMALS, decimals_for(largest))
+    is_plain = 10.0**PLAIN_POWERS.start <= largest < 10.0**PLAIN_POWERS.stop or not largest
+    noise = 64 * rounding_of(solution.v)
+
+    def written(value: float) -> str:
+        is_lost = abs(value) > noise and decimals_for(value, FEWEST_DIGITS) > decimals
+        if is_lost or not is_plain:
+            return significant(value).replace(",", "")
+        return f"{value:z.{decimals}f}"
+
+    return written
 
 
 def _aligned(rows: Sequence[Sequence[str]], left: Sequence[int] = ()) -> str:

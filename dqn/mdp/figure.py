@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
+from dqn.digits import DIGITS, digits_for, significant
 from dqn.mdp.display import printable
 from dqn.mdp.model import Grid
 from dqn.mdp.solution import Solution
@@ -44,9 +45,10 @@ def _draw_map(axes: Axes, solution: Solution, grid: Grid) -> None:
     axes.figure.colorbar(image, ax=axes, label="V")
     axes.set(xticks=[], yticks=[])
     best = solution.best_actions
+    digits = digits_for(solution.v[~solution.mdp.terminal].tolist()) - 1  # a cell is narrow
     for cell, ((row, column), value) in enumerate(np.ndenumerate(values)):
         ink = "black" if value - values.min() > 0.55 * np.ptp(values) else "white"
-        label = "end" if solution.mdp.terminal[cell] else f"{value:z.3g}"
+        label = "end" if solution.mdp.terminal[cell] else significant(value, digits)
         axes.text(column, row, label, color=ink, ha="center", va="center", fontsize=8)
         for action in np.flatnonzero(best[cell]):
             right, down = DIRECTIONS[grid.arrows[action]]
@@ -57,13 +59,14 @@ def _draw_map(axes: Axes, solution: Solution, grid: Grid) -> None:
 def _draw_bars(axes: Axes, solution: Solution) -> None:
     mdp, best = solution.mdp, solution.best_actions
     height = 1 / (len(mdp.actions) + 1)
+    digits = max(DIGITS + 1, digits_for(solution.q[mdp.allowed].tolist()))
     handles = []
     for action in range(len(mdp.actions)):
         states = np.flatnonzero(mdp.allowed[:, action])
         q = solution.q[states, action]
         bars = axes.barh(states + (action + 1) * height - 0.5, q, height, color=f"C{action}")
         stars = np.where(best[states, action], " ★", "")
-        labels = [f"{value:z.5g}{star}" for value, star in zip(q, stars, strict=True)]
+        labels = [significant(value, digits) + star for value, star in zip(q, stars, strict=True)]
         axes.bar_label(bars, labels, padding=3, fontsize=8)
         handles.append(Patch(color=f"C{action}"))
     axes.set_yticks(range(len(mdp.states)), [_label(state) for state in mdp.states])

@@ -7,6 +7,7 @@ from typing import Any
 
 from tqdm import tqdm
 
+from dqn.digits import significant
 from dqn.training.experiment import Experiment
 
 PLAIN_LINE_SECONDS = 30
@@ -55,8 +56,8 @@ class Progress:
         rate = (steps - self._first_step) / elapsed
         left = min((self._budget - steps) / max(rate, 1e-9), self._seconds_left - elapsed)
         text = (
-            f"{steps:,}/{self._budget:,} steps, {rate:,.0f}/s, "
-            f"score {'-' if score is None else f'{score:,.1f}'}, "
+            f"{steps:,}/{self._budget:,} steps, {significant(rate, 2)}/s, "
+            f"score {'-' if score is None else significant(score)}, "
             f"{tqdm.format_interval(max(left, 0)) if rate else '?'} left"
         )
         if self._bar is None:

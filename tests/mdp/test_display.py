@@ -27,6 +27,12 @@ def test_small_values_keep_their_digits():
     assert "0.000001234" in display.table(one_state("a", [1.234e-6]))
 
 
+def test_a_small_value_keeps_its_digits_beside_a_large_one_or_zero():
+    assert "0.000002 " in display.table(one_state("a", [100, 2e-6]))
+    assert "-3e-20" in display.table(one_state("a", [0, -3e-20]))
+    assert "Start value 5e-30." in display.verdict(one_state("a", [5e-30]))
+
+
 def test_many_actions_are_listed_by_name():
     assert "8: 8.0000, 9: 9.0000" in display.table(one_state("a", range(10)))
 
