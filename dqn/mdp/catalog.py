@@ -5,9 +5,11 @@ from pathlib import Path
 
 from dqn.errors import UserError, did_you_mean
 from dqn.mdp import examples
-from dqn.mdp.files import read_mdp
+from dqn.mdp.files import FILE_SUFFIXES, read_mdp
 from dqn.mdp.model import MDP
 from dqn.mdp.toy_text import FAMILIES, is_toy_text, load_toy_text
+
+__all__ = ["BUILT_IN", "FILE_SUFFIXES", "load_mdp", "names_mdp"]
 
 BUILT_IN: dict[str, Callable[[], MDP]] = {
     "farm": examples.farm,
@@ -15,7 +17,6 @@ BUILT_IN: dict[str, Callable[[], MDP]] = {
     "grid2x3": examples.grid2x3,
     "riverswim": examples.riverswim,
 }
-FILE_SUFFIXES = (".yaml", ".yml", ".json")
 
 
 def names_mdp(name: str) -> bool:

@@ -3,7 +3,7 @@
 import math
 from array import array
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from dqn.mdp.documents import read_document
 from dqn.mdp.model import MDP, Floats, distribution
 from dqn.mdp.policies import as_probabilities
 
+FILE_SUFFIXES = (".yaml", ".yml", ".json")
 # A small file can pass these: by giving each state its own action names, or through aliases.
 MAX_PAIRS = 10_000_000
 MAX_OUTCOMES = 5_000_000
@@ -22,13 +23,16 @@ MAX_OUTCOMES = 5_000_000
 def read_mdp(path: str | Path, gamma: float | None = None) -> MDP:
     """Read an MDP file. `gamma` overrides the file's own."""
     with _blaming(path):
-        return parse_mdp(read_document(Path(path).expanduser()), gamma)
+        return parse_mdp(
+            _read(path, "For arrays or a table, call MDP.from_arrays or MDP.from_outcomes"), gamma
+        )
 
 
 def read_policy(path: str | Path, mdp: MDP) -> Floats:
     """Read a file that maps each state to an action or to a distribution, as [S, A]."""
     with _blaming(path):
-        choices = _mapping(read_document(Path(path).expanduser()), "The file", "rich: plant")
+        document = _read(path, "For an array, call dqn.mdp.planning.evaluate")
+        choices = _mapping(document, "The file", "rich: plant")
         states, actions = _numbered(mdp.states), _numbered(mdp.actions)
         policy = np.zeros(mdp.allowed.shape)
         for name, choice in choices.items():
@@ -72,6 +76,21 @@ def parse_mdp(document: Any, gamma: float | None = None) -> MDP:
         actions=list(actions),
         terminal=sorted({states[name] for name in terminal}),
         start=_start(document.get("start"), states),
+    )
+
+
+def _read(name: str | Path, from_python: str) -> Any:
+    """Under another suffix YAML is still read, but a failure is blamed on the format."""
+    path = Path(name).expanduser()
+    if path.suffix.lower() in FILE_SUFFIXES or not path.is_file():
+        return read_document(path)
+    with suppress(UserError):
+        if isinstance(document := read_document(path), dict):
+            return document
+    kind = f"A {path.suffix} file" if path.suffix else "This file"
+    raise UserError(
+        f"{kind} cannot be read. The formats are YAML (.yaml, .yml) and JSON (.json). "
+        f"{from_python} in Python."
     )
 
 

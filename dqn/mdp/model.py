@@ -11,6 +11,8 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
 from dqn.errors import UserError
+from dqn.mdp import arrays
+from dqn.mdp.arrays import numbers, shaped
 
 Floats: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[np.integer[Any]]
@@ -72,9 +74,10 @@ class MDP:
     def from_arrays(
         cls,
         transitions: Any,
-        rewards: ArrayLike,
+        rewards: Any,
         gamma: float,
         *,
+        by_action: bool = False,
         allowed: ArrayLike | None = None,
         terminal: ArrayLike | None = None,
         start: ArrayLike | None = None,
@@ -83,26 +86,28 @@ class MDP:
     ) -> Self:
         """Check and copy a model.
 
-        transitions: dense [S, A, S], or SciPy-sparse [S * A, S].
-        rewards: [S, A], or [S, A, S] to depend on the successor.
+        transitions: dense [S, A, S], SciPy-sparse [S * A, S], or a sparse [S, S] for each action.
+        rewards: [S, A], [S], or shaped like the transitions to depend on the successor.
+            -inf marks an action that is not allowed.
+        by_action: the action comes first, as in MDP toolboxes: [A, S, S], or sparse [A * S, S].
         allowed: a mask [S, A]. What other pairs hold is ignored.
         terminal: a mask [S] of bools, or a list of state numbers.
         start: a distribution [S], or a state number. Default: state 0.
         """
-        matrix = _as_matrix(transitions)
+        by_action = by_action or arrays.is_matrix_for_each_action(transitions)
+        matrix = arrays.transition_rows(transitions, by_action)
         n_states, n_actions = shape = matrix.shape[1], matrix.shape[0] // matrix.shape[1]
         states = _names("states", states, n_states)
         actions = _names("actions", actions, n_actions)
         terminal = _terminal_mask(terminal, n_states)
         allowed = np.ones(shape) if allowed is None else shaped("allowed", allowed, shape)
-        allowed = (allowed != 0) & ~terminal[:, None]
+        rewards = arrays.reward_rows(rewards, n_states, n_actions, by_action)
+        allowed = (allowed != 0) & ~terminal[:, None] & ~_ruled_out(rewards, matrix).reshape(shape)
         _keep_rows(matrix, allowed.ravel())
 
-        rewards = shaped("rewards", rewards, shape, (*shape, n_states))
         outcome_rewards = None
-        if rewards.ndim == 3:
-            outcome_rewards = rewards.reshape(matrix.shape)[entry_rows(matrix), matrix.indices]
-            rewards = np.zeros(shape)
+        if not isinstance(rewards, np.ndarray):
+            outcome_rewards, rewards = _at_entries(rewards, matrix), np.zeros(shape)
         mdp = cls(
             states=states,
             actions=actions,
@@ -133,7 +138,7 @@ class MDP:
         An action is allowed where it has a row. Rows that share a successor are added up.
         """
         n_states, n_actions = len(states), len(actions)
-        table = np.asarray(outcomes, dtype=float).reshape(-1, 5)
+        table = arrays.outcome_table(outcomes, n_states, n_actions)
         state, action, successor = table[:, :3].T.astype(np.int64)
         probability, reward = table[:, 3:].T
         pair = state * n_actions + action
@@ -149,6 +154,10 @@ class MDP:
             states=states,
             actions=actions,
         )
+        # Adding up the rows of one successor may have hidden a negative one.
+        if (negative := (probability < 0) & mdp.allowed[state, action]).any():
+            name = mdp._pair_name(int(pair[negative][0]))
+            raise UserError(f"{name}: {_fault_of(probability[negative][:1])}")
         # Sorted by pair and then by successor, the possible outcomes are the matrix's entries.
         possible = (probability != 0) & mdp.allowed[state, action]
         probability, reward = probability[possible], reward[possible]
@@ -161,15 +170,14 @@ class MDP:
         rows = entry_rows(self.transitions)
         any_outcome = np.zeros(self.allowed.size)
         any_outcome[rows] = outcome_rewards
-        varies = not np.array_equal(any_outcome[rows], outcome_rewards)
-        # Summing only the differences keeps a reward that does not vary exactly as given.
+        varies = np.bincount(rows, any_outcome[rows] != outcome_rewards, self.allowed.size) > 0
         with np.errstate(invalid="ignore", over="ignore"):
-            differences = self.transitions.data * (outcome_rewards - any_outcome[rows])
-            expected = any_outcome + np.bincount(rows, differences, self.allowed.size)
+            means = np.bincount(rows, self.transitions.data * outcome_rewards, self.allowed.size)
+        expected = np.where(varies, means, any_outcome)  # What does not vary stays as given.
         mdp = replace(
             self,
             rewards=expected.reshape(self.allowed.shape),
-            outcome_rewards=outcome_rewards if varies else None,
+            outcome_rewards=outcome_rewards if varies.any() else None,
         )
         mdp._check_rewards()
         return mdp
@@ -221,14 +229,6 @@ def entry_rows(matrix: Matrix) -> Ints:
     return np.repeat(np.arange(matrix.shape[0], dtype=matrix.indptr.dtype), np.diff(matrix.indptr))
 
 
-def shaped(what: str, values: ArrayLike, *shapes: tuple[int, ...]) -> Floats:
-    """`values` as floats, provided that they have one of the shapes."""
-    array = _numbers(what, values)
-    if array.shape not in shapes:
-        raise UserError(f"{what} has shape {array.shape}, not {' or '.join(map(str, shapes))}.")
-    return array
-
-
 def distribution(what: str, probabilities: Floats) -> Floats:
     """The probabilities, checked and rescaled to sum to 1."""
     total = float(probabilities.sum())
@@ -249,31 +249,23 @@ def _fault_of(probabilities: Floats) -> str:
     return fault
 
 
-def _numbers(what: str, values: ArrayLike) -> Floats:
-    try:
-        return np.asarray(values, dtype=float)
-    except (TypeError, ValueError):
-        raise UserError(f"{what} must be a rectangular array of numbers.") from None
+def _at_entries(rewards: Matrix, transitions: Matrix) -> Floats:
+    """The reward of each entry of `transitions`."""
+    if not transitions.nnz:
+        return np.zeros(0)
+    return np.asarray(rewards[entry_rows(transitions), transitions.indices], dtype=float)
 
 
-def _as_matrix(transitions: Any) -> Matrix:
-    is_dense = not sparse.issparse(transitions)
-    if is_dense:
-        transitions = _numbers("transitions", transitions)
-    shape = transitions.shape
-    if is_dense and len(shape) == 3 and shape[0] == shape[2] and all(shape):
-        transitions = transitions.reshape(-1, shape[0])
-    elif len(shape) != 2 or not all(shape) or shape[0] % shape[1]:
-        raise UserError(
-            f"transitions has shape {shape}, not [states, actions, states] "
-            "or, if sparse, [states * actions, states]."
-        )
-    matrix: Matrix = sparse.csr_array(transitions, dtype=np.float64, copy=True)
-    matrix.sum_duplicates()
-    if max(matrix.nnz, *matrix.shape) < 2**31:  # Narrow indices make every product faster.
-        matrix.indices = matrix.indices.astype(np.int32, copy=False)
-        matrix.indptr = matrix.indptr.astype(np.int32, copy=False)
-    return matrix
+def _ruled_out(rewards: "Floats | Matrix", transitions: Matrix) -> Mask:
+    """[S * A]: the pairs that pay -inf. Beside possible outcomes, impossible ones do not count."""
+    if isinstance(rewards, np.ndarray):
+        return np.isneginf(rewards).ravel()
+    ruled_out = np.zeros(rewards.shape[0], dtype=bool)
+    ruled_out[entry_rows(rewards)[np.isneginf(rewards.data)]] = True
+    rows, possible = entry_rows(transitions), transitions.data != 0
+    ruled_out[rows[possible]] = False
+    ruled_out[rows[possible & np.isneginf(_at_entries(rewards, transitions))]] = True
+    return ruled_out
 
 
 def _keep_rows(matrix: Matrix, kept: Mask) -> None:
@@ -294,8 +286,7 @@ def _terminal_mask(terminal: ArrayLike | None, n_states: int) -> Mask:
     given = np.asarray([] if terminal is None else terminal)
     if given.dtype == bool:
         return shaped("terminal", given, (n_states,)).astype(bool)
-    numbers = np.arange(n_states)
-    mask = np.isin(numbers, _numbers("terminal", given))
+    mask = np.isin(np.arange(n_states), numbers("terminal", given))
     # Counting also catches a mask of 0s and 1s, which repeats its "state numbers".
     if mask.sum() != given.size:
         raise UserError(

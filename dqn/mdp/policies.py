@@ -7,7 +7,8 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from dqn.errors import UserError
-from dqn.mdp.model import MDP, SUM_TOLERANCE, Floats, distribution, shaped
+from dqn.mdp.arrays import shaped
+from dqn.mdp.model import MDP, SUM_TOLERANCE, Floats, distribution
 
 
 def uniform_policy(mdp: MDP) -> Floats:

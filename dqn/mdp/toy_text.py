@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from dqn.errors import UserError
+from dqn.mdp.arrays import outcome_table, shaped
 from dqn.mdp.examples import numbered
 from dqn.mdp.model import MDP, Grid
 
@@ -37,7 +38,7 @@ def load_toy_text(name: str) -> MDP:
     spec = gymnasium.spec(versions[-1] if name == family else name)
     with gymnasium.make(spec) as wrapped:
         env: Any = wrapped.unwrapped
-        mdp = from_table(env.P, env.initial_state_distrib)
+        mdp = from_table(env.P, env.initial_state_distrib, starts_anywhere=False)
         grid = None
         if arrows := FAMILIES[family]:
             rows, columns = env.desc.shape if hasattr(env, "desc") else env.shape
@@ -45,11 +46,16 @@ def load_toy_text(name: str) -> MDP:
     return replace(mdp, time_limit=spec.max_episode_steps, grid=grid)
 
 
-def from_table(table: Any, start: Any, gamma: float = DEFAULT_GAMMA) -> MDP:
+def from_table(
+    table: Any, start: Any, gamma: float = DEFAULT_GAMMA, *, starts_anywhere: bool = True
+) -> MDP:
     """Convert `table[state][action] = [(probability, successor, reward, done), ...]`.
 
-    A state that is entered only with `done` is terminal. Where play can also go on in it, as in
-    Taxi, the `done` transitions lead to one added terminal state, named done.
+    A state that is entered only with `done` is terminal, unless play can begin there. Where play
+    can go on in such a state, as in Taxi, `done` leads to one added terminal state, named done.
+
+    starts_anywhere: play can begin in any state whose own outcomes pay or go on, and not only
+        where `start` says. Without it, the moves that CliffWalking lists for its goal are ignored.
     """
     rows = np.array(
         [
@@ -61,10 +67,14 @@ def from_table(table: Any, start: Any, gamma: float = DEFAULT_GAMMA) -> MDP:
         ],
         dtype=float,
     )
-    successor, done = rows[:, 2].astype(int), rows[:, 5].astype(bool)
-    live = np.asarray(start) > 0
+    states, actions = numbered(len(table)), numbered(int(rows[:, 1].max()) + 1)
+    outcome_table(rows[:, :5], len(states), len(actions))
+    state, successor = rows[:, [0, 2]].T.astype(int)
+    reward, done = rows[:, 4], rows[:, 5].astype(bool)
+    live = shaped("start", start, (len(states),)) > 0
     live[successor[~done]] = True
-    states = numbered(len(table))
+    if starts_anywhere:
+        live[state[(reward != 0) | ~done]] = True
     if (ends_in_live_state := done & live[successor]).any():
         successor[ends_in_live_state] = len(states)
         states.append("done")
@@ -74,7 +84,7 @@ def from_table(table: Any, start: Any, gamma: float = DEFAULT_GAMMA) -> MDP:
         rows[:, :5],
         gamma,
         states=states,
-        actions=numbered(int(rows[:, 1].max()) + 1),
+        actions=actions,
         terminal=np.unique(successor[done]),
         start=start,
     )

@@ -5,7 +5,9 @@ from numpy.testing import assert_allclose
 
 from dqn.errors import UserError
 from dqn.mdp.catalog import load_mdp, names_mdp
+from dqn.mdp.files import read_policy
 from dqn.mdp.planning import solve
+from dqn.mdp.toy_text import from_table
 
 TOY_TEXT = [name for name in gymnasium.registry if names_mdp(name)]
 
@@ -58,3 +60,38 @@ def test_which_names_are_mdps():
 def test_unknown_names(name, message):
     with pytest.raises(UserError, match=message):
         load_mdp(name)
+
+
+@pytest.mark.parametrize("start", [[1, 0], [0, 1], [0.5, 0.5]])
+@pytest.mark.parametrize("first_ends_in", [0, 1])
+def test_a_state_entered_only_with_done_is_worth_what_it_pays(start, first_ends_in):
+    table = {0: {0: [(1, first_ends_in, 1, True)]}, 1: {0: [(1, 1, 0.5, True)]}}
+    assert_allclose(solve(from_table(table, start)).v[:2], [1, 0.5])
+
+
+def test_the_goal_of_cliff_walking_stays_terminal():
+    assert np.flatnonzero(load_mdp("CliffWalking").terminal).tolist() == [47]
+
+
+@pytest.mark.parametrize("successor", [1, 0.5])
+def test_a_table_with_an_unknown_successor_is_refused(successor):
+    with pytest.raises(UserError, match=f"successor {successor}"):
+        from_table({0: {0: [(1, successor, 1, True)]}}, [1])
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [("m.csv", b"s,a,p\n0,0,1\n"), ("m.npz", b"PK\x03\x04\xff"), ("m.tsv", b"a\t[b\n: :")],
+)
+def test_another_format_is_refused_with_those_that_are_read(tmp_path, name, content):
+    (path := tmp_path / name).write_bytes(content)
+    message = f"{name}: A {path.suffix} file cannot be read. The formats are YAML .* and JSON"
+    with pytest.raises(UserError, match=message):
+        load_mdp(str(path))
+    with pytest.raises(UserError, match=message):
+        read_policy(path, load_mdp("farm"))
+
+
+def test_yaml_is_read_under_any_suffix(tmp_path):
+    (path := tmp_path / "m.txt").write_text("{gamma: 0.5, states: {a: {x: {reward: 1, next: a}}}}")
+    assert_allclose(solve(load_mdp(str(path))).v, [2])
