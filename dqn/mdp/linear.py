@@ -10,12 +10,17 @@ from scipy import sparse
 from scipy.linalg import solve_banded
 from scipy.sparse import csgraph, linalg
 
+from dqn.errors import UserError
 from dqn.mdp.bellman import UNIT_ROUNDOFF, Chain, rounding_of
 from dqn.mdp.model import Floats, Ints, Mask, Matrix, entry_rows
 
 # Up to this many states even a dense factorization takes milliseconds.
 FEW_STATES = 500
 NARROW_BAND = 8
+
+
+class SingularError(UserError):
+    """Rounding has swallowed both the discount and the chance to finish."""
 
 
 class Shape(Enum):
@@ -96,11 +101,17 @@ class LinearSystem:
         """The solution, about as exact as floating point allows."""
         if self._shape is Shape.DETERMINISTIC:
             return self._solve_by_doubling(rewards)
-        if self._shape is Shape.BANDED:
-            return self._solve_banded(rewards)
         if self._shape is Shape.TANGLED and (v := self._solve_iteratively(rewards)) is not None:
             return v
-        return self._solve_by_factors(rewards)
+        try:
+            if self._shape is Shape.BANDED:
+                return self._solve_banded(rewards)
+            return self._solve_by_factors(rewards)
+        except (np.linalg.LinAlgError, RuntimeError):  # The second is SuperLU's.
+            raise SingularError(
+                f"gamma={self._gamma!r} is too close to 1 to solve with in floating point. "
+                "Lower it, or give a horizon."
+            ) from None
 
     def _solve_by_doubling(self, rewards: Floats) -> Floats:
         """Sum the rewards of the next 1, 2, 4, ... steps, until what follows no longer counts."""

@@ -20,12 +20,12 @@ def value_iteration(bellman: Bellman, v: Floats) -> Iterator[Sweep]:
 
 def q_iteration(bellman: Bellman, v: Floats) -> Iterator[Sweep]:
     """Value iteration on Q. It passes through the same values, and judges by the change in Q."""
-    allowed = np.isfinite(bellman.rewards)
-    q = np.broadcast_to(v[:, None], allowed.shape)
+    pairs = np.flatnonzero(np.isfinite(bellman.rewards))
+    allowed_q = v[pairs // bellman.n_actions]
     while True:
-        previous, q = q, bellman.backup(q.max(axis=1))
-        change = q[allowed] - previous[allowed]
-        yield Sweep(q.max(axis=1), q, q.argmax(axis=1), *bellman.bounds(change))
+        sweep = bellman.sweep(v)
+        v, previous, allowed_q = sweep.v, allowed_q, sweep.q.take(pairs)
+        yield Sweep(v, sweep.q, sweep.greedy, *bellman.bounds(allowed_q - previous))
 
 
 def modified_policy_iteration(bellman: Bellman, v: Floats, k: int) -> Iterator[Sweep]:

@@ -4,18 +4,25 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
 
+from dqn.mdp.bellman import Bellman
 from dqn.mdp.model import Floats, Ints, Mask, Matrix, entry_rows
 
 
-def shortest_routes(transitions: Matrix, cost_to_stop: Floats) -> tuple[Ints, Floats]:
+def shortest_routes(
+    transitions: Matrix, cost_to_stop: Floats, cost_to_try: Floats | None = None
+) -> tuple[Ints, Floats]:
     """Each state's first action on its cheapest route, and that route's cost.
 
-    A move of probability p costs 1/p, the tries that it takes. A route ends in any state, at that
-    state's `cost_to_stop`. The action is -1 where it is best to stop at once, or impossible to.
+    A move of probability p takes 1/p tries, each at its `cost_to_try` [S, A], or at 1. A route ends
+    in any state, at that state's `cost_to_stop`. The action is -1 where it is best to stop at once,
+    or impossible to.
     """
     n_states = len(cost_to_stop)
     n_actions = transitions.shape[0] // n_states
-    tries = 1 / np.maximum(transitions.data, 1e-12)
+    worth = transitions.data
+    if cost_to_try is not None:
+        worth = worth / cost_to_try.take(entry_rows(transitions))
+    tries = 1 / np.maximum(worth, 1e-12)
     moves = sparse.csr_array(
         (tries, transitions.indices, transitions.indptr[::n_actions]), shape=(n_states, n_states)
     )
@@ -34,7 +41,7 @@ def shortest_routes(transitions: Matrix, cost_to_stop: Floats) -> tuple[Ints, Fl
 
     on_route = transitions.indices == heading[entry_rows(moves)]
     chance = np.zeros((n_states, n_actions))
-    chance.put(entry_rows(transitions)[on_route], transitions.data[on_route])
+    chance.put(entry_rows(transitions)[on_route], worth[on_route])
     is_moving = (heading[:-1] >= 0) & (heading[:-1] < n_states)
     return np.where(is_moving, chance.argmax(axis=1), -1), cost[:-1]
 
@@ -45,6 +52,11 @@ def never_ending(chain: Matrix) -> Mask:
     if not len(ends):
         return np.ones(chain.shape[0], dtype=bool)
     return np.isinf(csgraph.dijkstra(chain.T, indices=ends, unweighted=True, min_only=True))
+
+
+def ending_or_else(bellman: Bellman, wanted: Ints, ending: Ints) -> Ints:
+    """The wanted policy where it can finish, and elsewhere one that finishes from every state."""
+    return np.where(never_ending(bellman.follow(wanted).transitions), ending, wanted)
 
 
 def can_stay_within(transitions: Matrix, usable: Mask) -> Mask:

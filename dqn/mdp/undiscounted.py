@@ -10,13 +10,20 @@ from scipy import sparse
 
 from dqn.errors import UserError
 from dqn.mdp.bellman import Bellman, Sweep, rounding_of
-from dqn.mdp.linear import LinearSystem, values_of
+from dqn.mdp.episodes import MOST_STEPS, Totals, hidden_gains, slowest_states, totals_of
+from dqn.mdp.leaps import leap
+from dqn.mdp.linear import FEW_STATES
 from dqn.mdp.methods import improve
-from dqn.mdp.model import MDP, Floats, Ints, Mask
-from dqn.mdp.routes import can_stay_within, never_ending, shortest_routes
+from dqn.mdp.model import MDP, Floats, Ints, Mask, expectation
+from dqn.mdp.routes import can_stay_within, ending_or_else, never_ending, shortest_routes
 
 # Dearer than any usual route, so that a first policy rests only where it cannot finish.
 COST_TO_REST = 1e9
+# A leap takes about this many solves, so leaps that are in vain at most double the time.
+ITERATIONS_PER_LEAP = 8
+TOO_LONG = (
+    f"the chance to finish is too small for floating point: episodes last over {MOST_STEPS:g} steps"
+)
 NAMES_SHOWN = 20
 
 
@@ -52,52 +59,77 @@ class Undiscounted:
     def __init__(self, mdp: MDP, policy: Ints | None) -> None:
         self._mdp = mdp
         self.bellman = _with_rest(Bellman.of(mdp))
-        self._first_policy = self._ending_policy(policy)
+        # Small models are solved as in the textbook, which a student can follow.
+        self._may_leap = len(mdp.states) > FEW_STATES
+        self._first = self._ending_policy(policy)
 
     def policy_iteration(self) -> Iterator[Sweep]:
         """Only the last sweep has bounds: its residual, times the length of an episode."""
-        bellman, policy = self.bellman, self._first_policy
+        bellman, (policy, totals) = self.bellman, self._first
+        plain_steps = 0
         while True:
-            chain = bellman.follow(policy)
-            # A strict improvement can close a loop only if the loop pays on average.
-            _refuse(self._mdp, never_ending(chain.transitions), "the total reward is unbounded")
-            system = LinearSystem(chain)
-            v = system.solve(chain.rewards)
-            steps = float(np.abs(system.solve(np.ones_like(v))).max())
-            residual = float(np.abs(chain.backup(v) - v).max()) + rounding_of(v)
-            sweep = bellman.sweep(v)
-            previous, policy = policy, improve(bellman, policy, sweep, 2 * steps * residual)
-            if np.array_equal(policy, previous):
-                error = steps * (sweep.change + rounding_of(v))
+            sweep = bellman.sweep(totals.v)
+            improved = improve(bellman, policy, sweep, 2 * totals.error)
+            if np.array_equal(improved, policy):
+                _refuse(self._mdp, hidden_gains(bellman, totals.v, 2 * totals.error), TOO_LONG)
+                error = totals.steps * (sweep.change + rounding_of(totals.v))
                 yield replace(sweep, low=-error, high=error)
                 return
             yield sweep
+            plain_steps += 1
+            if self._may_leap and plain_steps >= ITERATIONS_PER_LEAP:
+                policy = leap(bellman, policy, totals, sweep)
+                if np.array_equal(policy, improved):  # One that gains is followed by another.
+                    plain_steps = 0
+            else:
+                policy = improved
+            totals = self._totals(policy)
 
     def with_bounds(self, sweeps: Iterator[Sweep]) -> Iterator[Sweep]:
         """Bound each sweep's error by its distance from the answer of policy iteration."""
         (exact,) = deque(self.policy_iteration(), maxlen=1)
-        allowed = np.isfinite(exact.q[:, :-1])
+        states, actions = np.nonzero(np.isfinite(exact.q[:, :-1]))
+        exact_q = exact.q[states, actions]
         for sweep in sweeps:
-            distance = np.abs(sweep.q[:, : allowed.shape[1]][allowed] - exact.q[:, :-1][allowed])
+            distance = np.abs(sweep.q.take(states * sweep.q.shape[1] + actions) - exact_q)
             error = float(distance.max(initial=0)) + exact.high
             yield replace(sweep, low=-error, high=error)
 
     def lower_bound(self) -> Floats:
         """Values from which sweeps rise to the answer, and cannot settle on a wrong fixed point."""
-        return values_of(self.bellman.follow(self._first_policy))
+        policy, totals = self._first
+        if self._may_leap:
+            totals = self._totals(leap(self.bellman, policy, totals, self.bellman.sweep(totals.v)))
+        return totals.v
 
-    def _ending_policy(self, wanted: Ints | None) -> Ints:
-        """The wanted policy where it can finish, and elsewhere the shortest way to the end."""
-        rest = self.bellman.n_actions - 1
-        cost_to_stop = np.where(self.bellman.rewards[:, rest] == 0, COST_TO_REST, np.inf)
+    def _totals(self, policy: Ints) -> Totals:
+        chain = self.bellman.follow(policy)
+        if totals := totals_of(chain):
+            return totals
+        # A strict improvement can close a loop only if the loop pays on average.
+        _refuse(self._mdp, never_ending(chain.transitions), "the total reward is unbounded")
+        raise NeverEndsError(TOO_LONG, list(compress(self._mdp.states, slowest_states(chain))))
+
+    def _ending_policy(self, wanted: Ints | None) -> tuple[Ints, Totals]:
+        """The wanted policy where it can finish, and elsewhere a short way to the end."""
+        bellman, rest = self.bellman, self.bellman.n_actions - 1
+        cost_to_stop = np.where(bellman.rewards[:, rest] == 0, COST_TO_REST, np.inf)
         cost_to_stop[self._mdp.terminal] = 1
-        actions, cost = shortest_routes(self.bellman.transitions, cost_to_stop)
+        actions, cost = shortest_routes(bellman.transitions, cost_to_stop)
         reason = "the total reward is unbounded or undefined, as no policy ever finishes"
         _refuse(self._mdp, np.isinf(cost), reason)
         shortest = np.where(actions < 0, rest, actions)
-        if wanted is None:
-            return shortest
-        return np.where(never_ending(self.bellman.follow(wanted).transitions), shortest, wanted)
+        choices = (
+            [shortest] if wanted is None else [ending_or_else(bellman, wanted, shortest), shortest]
+        )
+        for policy in choices:
+            if totals := totals_of(bellman.follow(policy)):
+                return policy, totals
+        # The shortest route ignores where a failed move leads, which may be back to the start.
+        ahead = expectation(bellman.transitions, cost).reshape(bellman.rewards.shape)
+        steadiest = np.where(np.isfinite(bellman.rewards), ahead, np.inf).argmin(axis=1)
+        policy = ending_or_else(bellman, steadiest, shortest)
+        return policy, self._totals(policy)
 
 
 def _with_rest(bellman: Bellman) -> Bellman:
