@@ -11,6 +11,7 @@ from dqn.analysis.report.page import PAGE, render_files
 from dqn.analysis.report.runs import find_runs
 from dqn.analysis.report.scores import choose_measure, score_runs
 from dqn.analysis.report.show_curves import all_panels, curve_charts, curve_points
+from dqn.analysis.report.show_logs import cut_evaluations, log_gaps, time_limits
 from dqn.analysis.report.show_runs import doubtful_runs, runs_table, settings_table
 from dqn.analysis.report.show_scores import beside_the_paper, definition, score_exhibits
 from dqn.analysis.report.style import colours_for, house_style
@@ -48,10 +49,13 @@ def _chapter(
     panels = all_panels(suite, baselines)
     exhibits: list[Exhibit] = [
         *doubtful_runs(suite, scores),
+        *log_gaps(suite),
+        *cut_evaluations(suite),
         *curve_charts(suite, panels, colours),
         Remark("How runs are scored", definition(scores, steps)),
         *score_exhibits(suite, scores, colours),
         *beside_the_paper(suite, score_runs(suite, "eval", steps), colours),
+        *time_limits(suite),
         *settings_table(suite),
         runs_table(suite, scores),
     ]

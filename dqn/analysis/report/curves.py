@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dqn.analysis.report.logs import Clock, Measure
+from dqn.analysis.report.lacks import FAILURES, Lack
+from dqn.analysis.report.logs import Clock, Measure, Readings
 from dqn.analysis.report.runs import Run
 from dqn.analysis.report.suites import Suite
 from dqn.basics import FRAMES_PER_STEP, Array
@@ -21,8 +22,26 @@ class Curve:
     mean: Array
     low: Array
     high: Array
-    seeds: Array
-    """How many have a value at each mark."""
+    """All three are NaN wherever a seed has failed."""
+    lacks: Array
+    """[seeds, marks]"""
+
+    @property
+    def seeds(self) -> Array:
+        """How many have a value at each mark."""
+        return np.asarray((self.lacks == Lack.NONE).sum(axis=0))
+
+    @property
+    def is_partial(self) -> Array:
+        """Where the mean is of only some of the seeds."""
+        return np.asarray(np.isfinite(self.mean) & (self.seeds < len(self.lacks)))
+
+    @property
+    def has_failed(self) -> Array:
+        """Where there is no mean for a failure, leaving aside the wait for each first game."""
+        failed = np.isin(self.lacks, FAILURES)
+        waiting = (self.lacks == Lack.NO_GAME) & (self.lacks == Lack.NONE).any(axis=1)[:, None]
+        return np.asarray((failed & ~waiting).any(axis=0))
 
 
 @dataclass(frozen=True)
@@ -56,10 +75,12 @@ def make_panel(
     in_frames = suite.is_atari and clock == "steps"
     curves, drawn = [], []
     for method in suite.methods:
-        if runs := [run for run in method.runs.get(env, []) if measure in run.log.traces]:
-            marks, values = _values_by_seed(runs, measure, clock)
+        runs = method.runs.get(env, [])
+        if any(measure in run.log.traces for run in runs):
+            marks = _marks(runs, measure, clock)
+            found = [run.log.readings_at(measure, clock, marks) for run in runs]
             curves.append(
-                _curve(method.label, marks * (FRAMES_PER_STEP if in_frames else 1), values)
+                _curve(method.label, marks * (FRAMES_PER_STEP if in_frames else 1), found)
             )
             drawn.append(method.settings)
     fitting = [
@@ -71,17 +92,20 @@ def make_panel(
     return Panel(env, measure, "frames" if in_frames else clock, curves, fitting)
 
 
-def _values_by_seed(runs: list[Run], measure: Measure, clock: Clock) -> tuple[Array, Array]:
-    longest = max(runs, key=lambda run: run.log.end[clock]).log
+def _marks(runs: list[Run], measure: Measure, clock: Clock) -> Array:
     if measure == "training":
-        marks = np.linspace(0, longest.end[clock], MARKS + 1)[1:]
-    else:
-        marks = longest.traces[measure].clocks[clock]
-    values = [run.log.values_at(measure, clock, marks) for run in runs]
-    return marks, np.array(values)
+        return np.linspace(0, max(run.log.end[clock] for run in runs), MARKS + 1)[1:]
+    traces = [run.log.traces[measure] for run in runs if measure in run.log.traces]
+    longest = max((trace.clocks[clock] for trace in traces), key=lambda at: (at[-1], len(at)))
+    # Marks on each failure and inside each gap, so that no line is drawn over them.
+    failures = [trace.clocks[clock][trace.lacks != Lack.NONE] for trace in traces]
+    gaps = [(first + last) / 2 for run in runs for first, last in run.log.gaps[clock]]
+    return np.unique(np.concatenate([longest, *failures, gaps]))
 
 
-def _curve(label: str, marks: Array, values: Array) -> Curve:
-    seeds = np.isfinite(values).sum(axis=0)
-    mean = np.nansum(values, axis=0) / np.where(seeds, seeds, np.nan)
-    return Curve(label, marks, mean, np.fmin.reduce(values), np.fmax.reduce(values), seeds)
+def _curve(label: str, marks: Array, seeds: list[Readings]) -> Curve:
+    lacks = np.array([seed.lacks for seed in seeds])
+    values = np.where(np.isin(lacks, FAILURES).any(axis=0), np.nan, [seed.values for seed in seeds])
+    counts = np.isfinite(values).sum(axis=0)
+    mean = np.nansum(values, axis=0) / np.where(counts, counts, np.nan)
+    return Curve(label, marks, mean, np.fmin.reduce(values), np.fmax.reduce(values), lacks)

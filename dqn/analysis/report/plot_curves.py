@@ -14,8 +14,9 @@ from matplotlib.ticker import EngFormatter, LogLocator, MaxNLocator, NullLocator
 from dqn.analysis.report.curves import Curve, Panel
 from dqn.analysis.report.labels import printable
 from dqn.analysis.report.logs import Measure
-from dqn.analysis.report.style import GREY, INK, Colours, figure_with_legend
+from dqn.analysis.report.style import GREY, INK, Colours, Ticks, draw_line, figure_with_legend
 from dqn.analysis.report.tables import readable
+from dqn.basics import Array
 from dqn.published.curves import BASELINES, Baseline
 
 MEASURE_NAMES: dict[Measure, str] = {
@@ -108,6 +109,8 @@ def _draw_panel(axes: Axes, panel: Panel, colours: Colours, logarithmic: bool, r
         axes.add_line(_published_line(baseline, shown_part(baseline, panel)))
     for curve in panel.curves:
         _draw_curve(axes, curve, size, colours[curve.label])
+    for row, curve in enumerate(curve for curve in panel.curves if curve.has_failed.any()):
+        _draw_failures(axes, curve.marks[curve.has_failed] / size, row, colours[curve.label])
     if logarithmic and shortest > 0:
         axes.set_xscale("log")
         axes.xaxis.set_minor_locator(NullLocator())
@@ -117,30 +120,32 @@ def _draw_panel(axes: Axes, panel: Panel, colours: Colours, logarithmic: bool, r
         unit += " (log scale)"
     else:
         axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 2.5, 5, 10]))
-        axes.set_xlim(left=0)
+        axes.set_xlim(0, 1.05 * longest / size or None)
     axes.yaxis.set_major_locator(MaxNLocator(6 if roomy else 5, steps=[1, 2, 5, 10]))
     if panel.measure == "q_error":
         axes.set_ylim(bottom=0)
-    axes.xaxis.set_major_formatter(_tick)
-    axes.yaxis.set_major_formatter(_tick)
+    if not panel.baselines and not any(np.isfinite(curve.mean).any() for curve in panel.curves):
+        axes.set_yticks([])
+    axes.xaxis.set_major_formatter(Ticks())
+    axes.yaxis.set_major_formatter(Ticks())
     axes.set_xlabel(unit.capitalize())
     axes.grid()
 
 
 def _draw_curve(axes: Axes, curve: Curve, unit_size: float, colour: str) -> None:
-    marks, complete = curve.marks / unit_size, curve.seeds == curve.seeds.max()
+    marks, whole = curve.marks / unit_size, np.where(curve.is_partial, np.nan, curve.mean)
     if curve.seeds.max() > 1:
         axes.fill_between(marks, curve.low, curve.high, color=colour, alpha=0.16, lw=0)
-    if not complete.all():
-        axes.plot(marks, curve.mean, color=colour, lw=1.2, ls=":")
-    marker = "o" if complete.sum() <= 12 else ""
-    axes.plot(marks, np.where(complete, curve.mean, np.nan), c=colour, lw=1.8, marker=marker, ms=3)
+    if curve.is_partial.any():
+        draw_line(axes, marks, curve.mean, most_marked=0, color=colour, lw=1.2, ls=":", mfc="white")
+    draw_line(axes, marks, whole, color=colour, lw=1.8)
+
+
+def _draw_failures(axes: Axes, marks: Array, row: int, colour: str) -> None:
+    heights = np.full(len(marks), 0.03 + 0.04 * row)
+    axes.plot(marks, heights, "x", c=colour, ms=4, transform=axes.get_xaxis_transform())
 
 
 def _time_unit(seconds: float) -> tuple[str, int]:
     name, size = ("hours", 3600) if seconds > 3 * 3600 else ("minutes", 60)
     return (f"{name} of training", size) if seconds > 180 else ("seconds of training", 1)
-
-
-def _tick(value: float, _position: float) -> str:
-    return _metric(value) if abs(value) >= 1000 else f"{round(value, 10):g}".replace("-", "\u2212")

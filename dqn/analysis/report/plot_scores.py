@@ -7,15 +7,24 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
-from matplotlib.ticker import MaxNLocator, PercentFormatter, SymmetricalLogLocator
+from matplotlib.ticker import MaxNLocator, SymmetricalLogLocator
 
 from dqn.analysis.report.comparison import Aggregate, Improvement
 from dqn.analysis.report.statistics import Estimate
-from dqn.analysis.report.style import GREY, INK, Colours, figure_with_legend, text_inches, wrap
+from dqn.analysis.report.style import (
+    GREY,
+    INK,
+    Colours,
+    Ticks,
+    figure_with_legend,
+    text_inches,
+    wrap,
+)
 from dqn.analysis.report.tables import readable
 
 LINEAR_UP_TO = 300
 """Percent of human. A few games reach thousands, which would flatten all other bars."""
+PERCENT_DIGITS = 2
 _CLEAR_GROUND = {"color": "white", "pad": 0, "lw": 0}
 
 
@@ -30,7 +39,7 @@ def plot_bars(percents: Mapping[str, Mapping[str, float]], colours: Colours, tab
     for index, (label, own) in enumerate(percents.items()):
         places = [games.index(game) - 0.4 + (index + 0.5) * thickness for game in own]
         bars = axes.barh(places, list(own.values()), thickness, color=colours[label])
-        texts = [f"{readable(round(percent))}%" for percent in own.values()]
+        texts = [f"{readable(percent, PERCENT_DIGITS)}%" for percent in own.values()]
         axes.bar_label(bars, texts, padding=3, size=7, color=GREY, bbox=_CLEAR_GROUND)
     axes.axvline(100, color=INK, lw=0.8, ls="--")
     axes.text(100, 1.0, "Human", transform=axes.get_xaxis_transform(), ha="center", va="bottom")
@@ -40,7 +49,7 @@ def plot_bars(percents: Mapping[str, Mapping[str, float]], colours: Colours, tab
         axes.xaxis.set_major_locator(SymmetricalLogLocator(base=10, linthresh=100))
         title += " (log scale beyond 100%)"
     axes.margins(x=0.12)
-    axes.xaxis.set_major_formatter(PercentFormatter(decimals=0))
+    axes.xaxis.set_major_formatter(lambda value, _: f"{readable(value)}%")
     axes.set_xlabel(title)
     return figure
 
@@ -55,7 +64,7 @@ def plot_aggregates(
         for row, aggregate in enumerate(aggregates):
             _draw_estimate(axes, row, aggregate.estimates[name], colours[aggregate.label])
         axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
-        axes.ticklabel_format(axis="x", useOffset=False)
+        axes.xaxis.set_major_formatter(Ticks())
         axes.margins(x=0.12)
         axes.set(title=name, xlabel=unit)
     return figure

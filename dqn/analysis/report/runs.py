@@ -7,7 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from dqn.analysis.report.logs import Log, read_log
+from dqn.analysis.report.gaps import find_gaps
+from dqn.analysis.report.log_lines import read_lines
+from dqn.analysis.report.logs import Log, log_of
 from dqn.errors import UserError
 from dqn.runs.folder import RunFolder
 
@@ -49,22 +51,17 @@ def find_runs(places: str) -> list[Run]:
 
 def read_run(path: Path) -> Run:
     folder = RunFolder(path)
-    settings = folder.read_settings().experiment()
+    config = folder.read_settings()
+    settings = config.experiment()
     env, seed = settings.pop("env"), settings.pop("seed")
     if copy := folder.mdp_copy():  # two files of one name may hold different MDPs
         env = f"{Path(env).stem}-{zlib.crc32(copy.read_bytes()):08x}"
     summary = folder.read_summary()
     if not (path / LOG).is_file():
         raise UserError(f"{path / LOG} is missing. Restore it, or leave the run out.")
-    run = Run(path, env, seed, settings, summary.get("status") == "finished", read_log(path / LOG))
-    if not isinstance(steps := summary.get("steps", 0), int):
-        raise UserError(f"{path / 'summary.json'} is damaged: steps is not a whole number.")
-    if run.finished and run.steps < steps:
-        raise UserError(
-            f"{path / LOG} is damaged: it ends at step {run.steps:,}, but the run finished at "
-            f"{steps:,}. Restore it, or leave the run out."
-        )
-    return run
+    lines = read_lines(path / LOG)
+    log = log_of(lines, find_gaps(path / LOG, lines, summary, config), config.eval.thrifty)
+    return Run(path, env, seed, settings, summary.get("status") == "finished", log)
 
 
 def _run_folders(root: Path) -> Iterator[Path]:

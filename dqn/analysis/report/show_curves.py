@@ -1,11 +1,13 @@
 """The learning curves of a suite, as charts and as a table."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
 
-from dqn.analysis.report.curves import Panel, make_panel
+from dqn.analysis.report.curves import Curve, Panel, make_panel
 from dqn.analysis.report.exhibits import Chart
+from dqn.analysis.report.lacks import FAILURES, Lack, explain
 from dqn.analysis.report.logs import FEWEST_GAMES, RECENT_SHARE, Clock, Measure
 from dqn.analysis.report.plot_curves import MEASURE_NAMES, plot_curves
 from dqn.analysis.report.style import Colours
@@ -44,29 +46,44 @@ def curve_charts(suite: Suite, panels: list[Panel], colours: Colours) -> Iterato
 
 def curve_points(panels: list[Panel]) -> Table:
     rows: list[list[Cell]] = [
-        [curve.label, panel.env, panel.measure, panel.unit, *point, seeds]
+        [curve.label, panel.env, panel.measure, panel.unit, *point]
         for panel in panels
         for curve in panel.curves
-        for point, seeds in zip(
-            np.column_stack([curve.marks, curve.mean, curve.low, curve.high]).round(6).tolist(),
-            curve.seeds.tolist(),
-            strict=True,
-        )
-        if seeds
+        for point in _points(curve)
     ]
     columns = ["Method", "Env", "Measure", "Unit", "At", "Mean", "Lowest", "Highest", "Seeds"]
-    return Table("curves", "Points of the curves", "", columns, rows)
+    return Table("curves", "Points of the curves", "", [*columns, "Without a value"], rows)
+
+
+def _points(curve: Curve) -> Iterator[list[Cell]]:
+    seeds = curve.seeds
+    is_listed = (seeds > 0) | curve.has_failed | (curve.lacks == Lack.LOST).any(axis=0)
+    numbers = np.column_stack([curve.marks.round(6), curve.mean, curve.low, curve.high])
+    for point, count, lacks in zip(
+        *(each[is_listed].tolist() for each in (numbers, seeds, curve.lacks.T)), strict=True
+    ):
+        known = [None if math.isnan(number) else number for number in point]
+        yield [*known, count, explain(lacks) if any(lacks) else ""]
 
 
 def _caption(panels: list[Panel]) -> str:
-    seeds = [curve.seeds for panel in panels for curve in panel.curves]
+    curves = [curve for panel in panels for curve in panel.curves]
+    failures = {
+        Lack(lack) for curve in curves for lack in np.unique(curve.lacks[:, curve.has_failed])
+    }
+    reasons = ", or ".join(lack.reason for lack in FAILURES if lack in failures)
     sentences = {
         "A line is the mean over seeds, and its band runs from the lowest seed to the highest.": (
-            any(counts.max() > 1 for counts in seeds)
+            any(len(curve.lacks) > 1 for curve in curves)
         ),
-        "Each line is a single seed.": all(counts.max() <= 1 for counts in seeds),
+        "Each line is a single seed.": all(len(curve.lacks) == 1 for curve in curves),
         "It is dotted where only some seeds have a value.": (
-            any(((counts > 0) & (counts < counts.max())).any() for counts in seeds)
+            any(curve.is_partial.any() for curve in curves)
+        ),
+        "Crosses at the foot mark where there is no mean, since a seed has failed: "
+        f"{reasons}.": bool(reasons),
+        "A seed has no value around a gap in its log.": (
+            any((curve.lacks == Lack.LOST).any() for curve in curves)
         ),
         "A training score includes exploration, and is the mean of the games that ended in the "
         f"preceding {RECENT_SHARE:.0%} of the line's length, or the last {FEWEST_GAMES} if those "

@@ -4,12 +4,13 @@ from collections.abc import Iterator
 
 from dqn.analysis.report.comparison import aggregate, improvements, shared_games
 from dqn.analysis.report.exhibits import Chart, Exhibit, Remark
+from dqn.analysis.report.lacks import explain
 from dqn.analysis.report.logs import FEWEST_GAMES, RECENT_SHARE
 from dqn.analysis.report.plot_scores import plot_aggregates, plot_bars, plot_improvements
 from dqn.analysis.report.scores import ByEnv, Scores, percent_by_2015_table
 from dqn.analysis.report.statistics import RESAMPLES
 from dqn.analysis.report.style import GREY, Colours
-from dqn.analysis.report.suites import Suite
+from dqn.analysis.report.suites import Method, Suite
 from dqn.analysis.report.tables import Cell, Table
 from dqn.basics import FRAMES_PER_STEP
 from dqn.published.games import game_set, game_table, human_normalized
@@ -44,36 +45,46 @@ def definition(scores: Scores, asked_steps: int | None) -> str:
         )
     return (
         f"All runs on an environment are scored at {where}. A run's score is "
-        f"{_DEFINITIONS[scores.measure]}. A run that has not got so far has no score."
+        f"{_DEFINITIONS[scores.measure]}. A run that has not got so far has no score. "
+        "Where a run has none because of how it played, its method has no mean."
     )
 
 
 def score_exhibits(suite: Suite, scores: Scores, colours: Colours) -> Iterator[Exhibit]:
-    raw = {method.label: own for method in suite.methods if (own := scores.raw(method))}
-    if not raw:
-        return
-    if suite.is_atari:
+    failed = {
+        method.label: envs for method in suite.methods if (envs := scores.failed_envs(method))
+    }
+    # Over its other environments, an aggregate or a comparison would again be one of survivors.
+    raw = {m.label: own for m in suite.methods if m.label not in failed and (own := scores.raw(m))}
+    yield from _left_out(suite, scores, failed)
+    if suite.is_atari and scores.of_run:
         percents = {m.label: own for m in suite.methods if (own := scores.normalized(m))}
         if lacking := [game for game in suite.envs if game not in game_table()]:
             yield Remark("", f"With no human score, and so not normalized: {', '.join(lacking)}.")
+        if whole := {label: own for label, own in percents.items() if label in raw}:
+            yield from _aggregates(whole, colours, "% of human", (ATARI57_CREDIT,))
         if percents:
-            yield from _aggregates(percents, colours, "% of human", (ATARI57_CREDIT,))
-            yield _bars(percents, colours)
-    else:
+            yield _bars(percents, colours, _unscored(suite.methods, scores))
+    elif raw:
         yield from _aggregates(raw, colours, "Score", ())
     yield from _improvements(raw, colours)
-    yield _scores_table(raw, scores, suite.is_atari)
+    if scores.steps:
+        yield _scores_table(suite, scores)
 
 
 def beside_the_paper(suite: Suite, evaluations: Scores, colours: Colours) -> Iterator[Chart]:
     """Only evaluations under the paper's own protocol can stand beside its figures."""
     protocol, games = protocol_layer("nature"), game_set("atari49")
+    methods = [
+        method
+        for method in suite.methods
+        if protocol.items() <= (method.settings | {"protocol.name": "nature"}).items()
+    ]
     percents = {}
-    for method in suite.methods:
-        if protocol.items() <= (method.settings | {"protocol.name": "nature"}).items():
-            raw = evaluations.raw(method)
-            if own := {g: percent_by_2015_table(g, raw[g].mean()) for g in games if g in raw}:
-                percents[method.label] = own
+    for method in methods:
+        raw = evaluations.raw(method)
+        if own := {g: percent_by_2015_table(g, raw[g].mean()) for g in games if g in raw}:
+            percents[method.label] = own
     if percents:
         percents[PAPER_LABEL] = {
             game: percent_by_2015_table(game, float(game_table()[game]["dqn_2015"]))
@@ -86,10 +97,36 @@ def beside_the_paper(suite: Suite, evaluations: Scores, colours: Colours) -> Ite
             "Evaluations under the paper's protocol, by the paper's own human scores, which differ "
             "from those used elsewhere on this page. The paper gives the best checkpoint of one "
             "run of 200M frames; the other bars are means over seeds, at up to "
-            f"{FRAMES_PER_STEP * max(evaluations.steps.values()):,} frames.",
+            f"{FRAMES_PER_STEP * max(evaluations.steps.values()):,} frames."
+            + _unscored(methods, evaluations),
             plot_bars(percents, {**colours, PAPER_LABEL: GREY}, "2015"),
             (PAPER_CREDIT,),
         )
+
+
+def _left_out(suite: Suite, scores: Scores, failed: dict[str, list[str]]) -> Iterator[Remark]:
+    for label, envs in failed.items():
+        yield Remark(
+            "",
+            f"{label} has no mean on {', '.join(envs)}, since it would be of the runs that did not "
+            "fail, and so it is in no aggregate or comparison. The table of scores says why.",
+        )
+    if note := _unscored([m for m in suite.methods if m.label not in failed], scores):
+        yield Remark("", f"The figures below are of the runs that have a score.{note}")
+
+
+def _unscored(methods: list[Method], scores: Scores) -> str:
+    """A sentence to append, if any of their runs has no score."""
+    notes = [
+        f"{method.label} ({note})"
+        for method in methods
+        if (
+            note := explain(
+                scores.lacks.get(run, 0) for runs in method.runs.values() for run in runs
+            )
+        )
+    ]
+    return f" Without a score: {', '.join(notes)}." if notes else ""
 
 
 def _aggregates(
@@ -127,14 +164,16 @@ def _aggregates(
     yield Table("aggregates", "", caption, ["Method", "Envs", "Runs", *names], rows)
 
 
-def _bars(percents: dict[str, ByEnv], colours: Colours) -> Chart:
+def _bars(percents: dict[str, ByEnv], colours: Colours, unscored: str) -> Chart:
     means = {
         label: {game: float(seeds.mean()) for game, seeds in own.items()}
         for label, own in percents.items()
     }
     figure = plot_bars(means, colours, "Atari-57")
     title = "Human-normalized score by game"
-    return Chart("human-normalized", title, "Means over seeds.", figure, (ATARI57_CREDIT,))
+    return Chart(
+        "human-normalized", title, f"Means over seeds.{unscored}", figure, (ATARI57_CREDIT,)
+    )
 
 
 def _improvements(raw: dict[str, ByEnv], colours: Colours) -> Iterator[Exhibit]:
@@ -148,17 +187,22 @@ def _improvements(raw: dict[str, ByEnv], colours: Colours) -> Iterator[Exhibit]:
         yield Table("improvement", "", "", ["Method", "Beats", "Envs", "Probability"], pairs)
 
 
-def _scores_table(raw: dict[str, ByEnv], scores: Scores, is_atari: bool) -> Table:
+def _scores_table(suite: Suite, scores: Scores) -> Table:
+    raw = {method.label: scores.raw(method) for method in suite.methods}
     rows = []
     for env, step in scores.steps.items():
-        for label, own in raw.items():
-            if (seeds := own.get(env)) is not None:
+        for method in (method for method in suite.methods if env in method.runs):
+            runs, seeds = method.runs[env], raw[method.label].get(env)
+            mean = low = high = share = None
+            if seeds is not None:
                 mean, low, high = float(seeds.mean()), float(seeds.min()), float(seeds.max())
-                row: list[Cell] = [env, label, step, len(seeds), mean, low, high]
-                if is_atari:
-                    share = human_normalized(env, mean)
-                    row.append(None if share is None else 100 * share)
-                rows.append(row)
+                share = human_normalized(env, mean)
+            scored = sum(run in scores.of_run for run in runs)
+            row: list[Cell] = [env, method.label, step, scored, mean, low, high]
+            if suite.is_atari:
+                row.append(None if share is None else 100 * share)
+            rows.append([*row, explain(scores.lacks[run] for run in runs)])
     columns = ["Env", "Method", "At step", "Seeds", "Mean", "Lowest", "Highest"]
-    columns += ["% of human"] if is_atari else []
-    return Table("scores", "Scores", "Raw scores, over seeds.", columns, rows)
+    columns += ["% of human"] if suite.is_atari else []
+    caption = "Raw scores, over the seeds that have one."
+    return Table("scores", "Scores", caption, [*columns, "Without a score"], rows)

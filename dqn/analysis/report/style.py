@@ -10,8 +10,13 @@ from typing import Any
 import matplotlib.style
 import numpy as np
 from matplotlib.artist import Artist
+from matplotlib.axes import Axes
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter, Formatter
+
+from dqn.basics import Array
+from dqn.digits import digits_for, significant
 
 INK, GREY, FAINT = "#1f2933", "#66707a", "#e6e9ed"
 PALETTE = ("#0b6fc2", "#e2640f", "#11966b", "#c23b8a", "#7651c9", "#c79a00", "#35b2d8", "#8a5a3b")
@@ -45,6 +50,32 @@ _STYLE: dict[Any, Any] = {
     "legend.frameon": False,
     "savefig.dpi": 150,
 }
+
+
+class Ticks(Formatter):
+    """Labels that differ wherever the ticks do, at any scale: 1.5M, 1,000,002, 0.00025."""
+
+    def __call__(self, x: float, pos: int | None = None) -> str:
+        return self.format_ticks([x])[0]
+
+    def format_ticks(self, values: list[float]) -> list[str]:
+        digits = digits_for(values)
+        # A locator's 0 may be off by the rounding of its neighbours.
+        noise = 1e-6 * min(np.abs(np.diff(values)), default=0)
+        short = EngFormatter(sep="")
+        return [
+            short(value)
+            if abs(value) >= 1000 and digits <= 5
+            else self.fix_minus(significant(value if abs(value) > noise else 0, digits))
+            for value in values
+        ]
+
+
+def draw_line(axes: Axes, x: Array, y: Array, most_marked: int = 12, **look: Any) -> None:
+    """A line alone leaves out a point that has no neighbour, so such a point gets a marker."""
+    known = np.pad(np.isfinite(y), 1)
+    marked = known[1:-1] & ((known.sum() <= most_marked) | ~(known[:-2] | known[2:]))
+    axes.plot(x, y, marker="o" if marked.any() else "", markevery=marked.tolist(), ms=3, **look)
 
 
 def house_style() -> AbstractContextManager[None]:

@@ -56,7 +56,7 @@ def sort_into_suites(runs: list[Run]) -> list[Suite]:
 def _methods(runs: list[Run]) -> list[Method]:
     alike = defaultdict(list)
     for run in sorted(runs, key=lambda run: (run.settings["agent.name"], run.path)):
-        alike[repr(run.settings)].append(run)
+        alike[repr(sorted(run.settings.items()))].append(run)
     labels = label_all([own[0].settings for own in alike.values()])
     return [_method(label, own) for label, own in zip(labels, alike.values(), strict=True)]
 
@@ -64,7 +64,11 @@ def _methods(runs: list[Run]) -> list[Method]:
 def _method(label: str, runs: list[Run]) -> Method:
     counted: dict[str, list[Run]] = {}
     copies: list[Run] = []
-    for run in sorted(runs, key=lambda run: (run.env, run.seed, -run.steps, not run.finished)):
+    for run in sorted(runs, key=_fullest_copy_first):
         seeds = counted.setdefault(run.env, [])
         (copies if seeds and seeds[-1].seed == run.seed else seeds).append(run)
     return Method(label, runs[0].settings, counted, copies)
+
+
+def _fullest_copy_first(run: Run) -> tuple[str, int, int, bool, int]:
+    return run.env, run.seed, -run.steps, not run.finished, len(run.log.gaps["steps"])

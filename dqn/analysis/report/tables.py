@@ -2,11 +2,11 @@
 
 import csv
 import io
-import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from dqn.analysis.report.statistics import Estimate
+from dqn.digits import DIGITS, digits_for, significant
 
 Cell = str | int | float | Estimate | None
 
@@ -23,6 +23,16 @@ class Table:
     def is_text(self, column: int) -> bool:
         return isinstance(self.rows[0][column], str)
 
+    def readable_rows(self) -> Iterator[list[str]]:
+        """Each number has the digits that show the differences in its row and in its column."""
+        by_column = [digits_for(_measured(column)) for column in zip(*self.rows, strict=True)]
+        for row in self.rows:
+            in_row = digits_for(_measured(row))
+            yield [
+                readable(cell, max(in_row, digits))
+                for cell, digits in zip(row, by_column, strict=True)
+            ]
+
     def to_csv(self) -> bytes:
         """An estimate takes three columns: its value and the ends of its interval."""
         header = [
@@ -35,21 +45,27 @@ class Table:
         return text.getvalue().encode(errors="replace")
 
 
-def readable(cell: Cell) -> str:
-    """Numbers get up to four significant digits, or all before the point."""
+def readable(cell: Cell, digits: int = DIGITS) -> str:
     match cell:
         case None:
             return "\u2013"
         case str():
             return cell
         case Estimate(value, None, None):
-            return readable(value)
-        case Estimate(value, low, high):
-            return f"{readable(value)} ({readable(low)} to {readable(high)})"
-    whole = isinstance(cell, int) or cell == 0
-    decimals = 0 if whole else min(max(3 - math.floor(math.log10(abs(cell))), 0), 6)
-    text = f"{cell:z,.{decimals}f}".replace("-", "\u2212")
-    return text.rstrip("0").rstrip(".") if decimals else text
+            return readable(value, digits)
+        case Estimate():
+            digits = max(digits, digits_for(_measured([cell])))
+            return "{} ({} to {})".format(*(readable(number, digits) for number in cell))
+    return significant(cell, digits).replace("-", "\u2212")
+
+
+def _measured(cells: Iterable[Cell]) -> Iterator[float]:
+    """The numbers that are not counts."""
+    for cell in cells:
+        if isinstance(cell, Estimate):
+            yield from (number for number in cell if number is not None)
+        elif isinstance(cell, float):
+            yield cell
 
 
 def _fields(row: Sequence[Cell]) -> Iterator[str | float | None]:

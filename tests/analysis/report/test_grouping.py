@@ -12,6 +12,7 @@ from dqn.analysis.report.suites import sort_into_suites
 from dqn.errors import UserError
 from dqn.published.curves import BASELINES
 from dqn.published.games import game_table
+from dqn.settings.run import Settings
 
 
 @pytest.fixture
@@ -51,6 +52,38 @@ def test_each_ablation_names_only_what_it_changes():
         base | change for change in ({}, {"agent.a": 2}, {"agent.b": 0}, {"agent.c": False})
     ]
     assert label_all(variants) == ["r", "r a=2", "r b=0", "r c=false"]
+
+
+@pytest.mark.parametrize(
+    ("changes", "labels"),
+    [
+        (
+            [{"sources.agent.loss": "ab" * 32}, {"sources.agent.loss": "cd" * 32}, {}],
+            ["r sources.agent.loss=abababab", "r sources.agent.loss=cdcdcdcd", "r"],
+        ),
+        (
+            [{"agent.loss": "huber"}, {"sources.agent.loss": "ab"}],
+            ["r loss=huber", "r loss=f.py:f"],
+        ),
+        ([{}, {"agent.name": "q", "env_args.mode": 1}], ["r", "q env_args.mode=1"]),
+        ([{}, {"agent.extra": 1}], ["r", "r extra=1"]),
+    ],
+)
+def test_keys_that_only_some_runs_have_label_them_when_nothing_else_does(changes, labels):
+    base = {"agent.name": "r", "agent.loss": "f.py:f"}
+    assert label_all([base | change for change in changes]) == labels
+
+
+def test_runs_with_other_code_are_not_pooled(make_run, report, monkeypatch):
+    plain = Settings.experiment
+    digests = [{}, {"sources.env": "aa"}, {"sources.env": "bb"}, {"sources.env": "bb"}]
+    for seed in range(4):
+        make_run(f"{seed}", env="mine:Env", kind="vector", seed=seed)
+    monkeypatch.setattr(Settings, "experiment", lambda self: plain(self) | digests[self.seed])
+    written = report()
+    assert [row["Seeds"] for row in written.rows("mine-env-scores.csv")] == ["1", "1", "2"]
+    [row] = written.rows("mine-env-settings.csv")
+    assert list(row.values()) == ["sources.env", "(none)", "aa", "bb"]
 
 
 def test_shortened_labels_stay_distinct():
