@@ -6,10 +6,12 @@ from pathlib import Path
 from typing import Any
 
 import matplotlib
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter
 
+from dqn.analysis.report.style import draw_line
 from dqn.mdp.catalog import load_mdp
 from dqn.mdp.planning import solve
 from dqn.training.experiment import plan_experiment
@@ -37,13 +39,16 @@ def draw_race(mdp: str, steps: int, seed: int, out: Path) -> Path:
         train(experiment)
         lines = map(json.loads, (experiment.folder.path / "metrics.jsonl").read_text().splitlines())
         points = [(line["step"], line[key]) for line in lines if line["kind"] == "eval"]
-        axes.plot(*zip(*points, strict=True), style, label=label)
+        # A learner with long rounds may have been evaluated only once.
+        at, values = np.array(points, float).T
+        draw_line(axes, at, values, linestyle=style, label=label)
 
     figure = Figure((12, 4.6), dpi=100, layout="constrained")
     errors, river = figure.subplots(1, 2)
     for learner in LEARNERS:
         plot(errors, learner, "q_error", {"env": mdp, "agent": learner, "steps": steps})
-    errors.set(title=mdp, xlabel="steps", ylabel="largest distance from Q*", yscale="log")
+    errors.set(title=mdp, xlabel="steps", ylabel="largest distance from Q*")
+    _log_scale_with_zero(errors)
 
     for (label, overrides), style in zip(SWIMMERS.items(), ("-", "--") * 2, strict=True):
         plot(
@@ -66,3 +71,14 @@ def draw_race(mdp: str, steps: int, seed: int, out: Path) -> Path:
         axes.locator_params(axis="x", nbins=5)
     figure.savefig(out / "learners.png")
     return out / "learners.png"
+
+
+def _log_scale_with_zero(axes: Axes) -> None:
+    """On a deterministic MDP a learner can be exactly right, which a log scale cannot show."""
+    values = np.concatenate([np.asarray(line.get_ydata()) for line in axes.lines])
+    if (values == 0).any():
+        axes.set_yscale(
+            "symlog", linthresh=10 ** np.floor(np.log10(values[values > 0].min(initial=1)))
+        )
+    else:
+        axes.set_yscale("log")
