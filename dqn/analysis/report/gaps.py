@@ -27,6 +27,7 @@ def find_gaps(
     gaps = _recorded(summary_file, summary.get("log_gaps") or [])
     if not any(first == 0 for first, _ in gaps) and _lacks_start(lines, settings):
         gaps.append((0, min(line["step"] for line in lines)))
+    gaps += [hole for hole in _holes(lines, settings) if not _overlaps(hole, gaps)]
     end = max([0, *(line["step"] for line in lines), *(last for _, last in gaps)])
     if end < steps:
         # Only a finished run logs its very last step.
@@ -69,6 +70,22 @@ def _lacks_start(lines: list[Line], settings: Settings) -> bool:
     first = min(games, key=lambda game: game["step"])
     began_later = first["step"] > (first["length"] + 1) * settings.agent.envs
     return began_later and len(steps) > 1 and bool(steps[0] > 2 * np.median(np.diff(steps)))
+
+
+def _holes(lines: list[Line], settings: Settings) -> Iterator[Gap]:
+    """Stretches with no line, though one was due by the settings and by the log's pace so far."""
+    steps = np.unique([line["step"] for line in lines])
+    trained = np.unique([0, *(line["step"] for line in lines if line["kind"] == "train")])
+    for index in np.flatnonzero(np.diff(steps) > settings.log.every_steps).tolist():
+        first, last = steps[index : index + 2].tolist()
+        paces = np.diff(trained[trained <= first])
+        is_due = last > _next_line_due(first, settings)
+        if is_due and len(paces) and last - first > 2 * np.median(paces[-3:]):
+            yield first, last
+
+
+def _overlaps(gap: Gap, others: list[Gap]) -> bool:
+    return any(first < gap[1] and last > gap[0] for first, last in others)
 
 
 def _merged(gaps: Iterable[Gap]) -> Iterator[Gap]:

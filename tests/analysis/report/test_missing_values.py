@@ -141,6 +141,14 @@ def test_a_log_that_plainly_lacks_its_start_or_end_has_a_gap(cartpole, lost, fin
     assert run.log.gaps["steps"] == gaps
 
 
+@pytest.mark.parametrize(("period", "gaps"), [(1000, [(2500, 6010)]), (5000, [])])
+def test_a_stretch_without_the_lines_that_were_due_is_a_gap(cartpole, period, gaps):
+    path = cartpole("a", steps=8000, changes={"log.every_steps": period})
+    edit_log(path, lambda line: line if line["step"] % 1000 else line | {"kind": "train"})
+    lose(path, 2500, 6000 if gaps else 5000, recorded=False)
+    assert find_runs(str(path))[0].log.gaps["steps"] == gaps
+
+
 def test_a_long_first_game_is_no_gap(cartpole):
     path = lose(cartpole("a", steps=5000), 0, 2000, recorded=False)
     [run] = find_runs(str(edit_log(path, lambda line: line | {"length": 126})))
