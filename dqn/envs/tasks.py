@@ -15,6 +15,7 @@ from dqn.envs import finite, gym
 from dqn.envs.atari import AtariEnvs
 from dqn.envs.atari_names import Game, find_game, playable_games
 from dqn.envs.interface import Envs, EnvSpec
+from dqn.envs.separate import MOST_IN_LOCKSTEP, SeparateEnvs
 from dqn.errors import UserError, did_you_mean
 from dqn.mdp.catalog import BUILT_IN, FILE_SUFFIXES, load_mdp, names_mdp
 from dqn.mdp.model import MDP
@@ -39,15 +40,17 @@ class AtariTask:
         self, count: int, protocol: AtariProtocol | None, threads: int = 1, colour: bool = False
     ) -> Envs:
         assert protocol is not None
-        return AtariEnvs(
+        make = partial(
+            AtariEnvs,
             self.game.rom,
-            count,
             sticky=protocol.sticky,
             noop_starts=protocol.noop_starts,
             limit_frames=protocol.limit_frames,
-            threads=threads,
             full_picture=colour,
         )
+        if count <= MOST_IN_LOCKSTEP:
+            return make(count, threads=threads)
+        return SeparateEnvs(partial(make, 1), count, threads)
 
 
 @dataclass(frozen=True)

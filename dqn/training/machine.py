@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import torch
 
+from dqn.envs.separate import MOST_IN_LOCKSTEP
 from dqn.envs.tasks import AtariTask
 from dqn.replay.ring import Ring
 from dqn.runtime.device import CPU, choose_device, own_memory
@@ -17,6 +18,8 @@ SHARE_OF_GPU = 0.7
 SMALLEST_DIVIDED_BATCH = 16
 RESEED_AFTER_STEPS = {"cpu": 1500, "cuda": 25_000}
 """Reseeding ALE stalls play for 0.1 s; doing it rarely makes a resumed run replay more steps."""
+RESEED_ALL_AFTER_STEPS = 256_000
+"""Separate emulators are reseeded in the background, so they can share a period this short."""
 
 
 @dataclass(frozen=True)
@@ -68,5 +71,13 @@ def fit_to_machine(experiment: Experiment) -> Machine:
         actor_lanes=1 if threaded else 0,
         learner_lanes=width - 1 if threaded else 0,
         kernel_threads=max(1, (cores - 1) // 2) if width > 1 else 1,
-        reseed_after_steps=RESEED_AFTER_STEPS[device.type] if isinstance(task, AtariTask) else 0,
+        reseed_after_steps=reseed_period(device, agent.envs) if isinstance(task, AtariTask) else 0,
     )
+
+
+def reseed_period(device: torch.device, envs: int) -> int:
+    """In steps of one Atari environment. It changes results, so it never depends on the cores."""
+    period = RESEED_AFTER_STEPS[device.type]
+    if envs <= MOST_IN_LOCKSTEP:
+        return period
+    return min(period, max(RESEED_ALL_AFTER_STEPS // envs, RESEED_AFTER_STEPS["cpu"]))
