@@ -41,7 +41,8 @@ class SeparateEnvs:
     def reset(self, seeds: dict[int, int]) -> Array:
         self._idle += [self._playing.pop(index) for index in seeds if index in self._playing]
         coming = [
-            self._prepared.pop(seed, None) or self._begin_seeding(seed) for seed in seeds.values()
+            self._prepared.pop(seed) if seed in self._prepared else self._begin_seeding(seed)
+            for seed in seeds.values()
         ]
         wait = Wait("Starting the games", len(seeds), "emulators")
         try:

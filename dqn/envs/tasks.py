@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Callable
-from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
@@ -11,9 +10,12 @@ from typing import Literal
 import gymnasium
 
 from dqn import usercode
-from dqn.envs import finite, gym
+from dqn.envs import finite
+from dqn.envs.admission import admit
 from dqn.envs.atari import AtariEnvs
 from dqn.envs.atari_names import Game, find_game, playable_games
+from dqn.envs.checked import GymEnv
+from dqn.envs.gym import GymEnvs
 from dqn.envs.interface import Envs, EnvSpec
 from dqn.envs.separate import MOST_IN_LOCKSTEP, SeparateEnvs
 from dqn.errors import UserError, did_you_mean
@@ -56,7 +58,7 @@ class AtariTask:
 @dataclass(frozen=True)
 class GymTask:
     name: str
-    make_one: Callable[..., gym.GymEnv]
+    make_one: Callable[..., GymEnv]
     spec: EnvSpec
 
     @property
@@ -64,7 +66,7 @@ class GymTask:
         return "pixels" if self.spec.is_image else "vector"
 
     def make(self, count: int, protocol: AtariProtocol | None = None, threads: int = 1) -> Envs:
-        return gym.GymEnvs(self.make_one, count, self.spec)
+        return GymEnvs(self.name, self.make_one, count, self.spec)
 
 
 @dataclass(frozen=True)
@@ -80,7 +82,7 @@ class FiniteTask:
 
     def make(self, count: int, protocol: AtariProtocol | None = None, threads: int = 1) -> Envs:
         make_one = partial(finite.FiniteEnv, Simulator(self.mdp))
-        return gym.GymEnvs(make_one, count, self.spec)
+        return GymEnvs(self.name, make_one, count, self.spec)
 
 
 Task = AtariTask | GymTask | FiniteTask
@@ -110,16 +112,11 @@ def find_task(name: str) -> Task:
     raise UserError(f"env={name} is no Atari game, Gymnasium id, built-in MDP or MDP file.{hint}")
 
 
-def _gym_task(name: str, make_one: Callable[..., gym.GymEnv]) -> GymTask:
-    try:
-        env = make_one()
-    except (gymnasium.error.Error, ImportError) as error:
-        raise UserError(f"env={name} cannot be made: {error}") from None
-    with closing(env):
-        return GymTask(name, make_one, gym.describe(name, env))
+def _gym_task(name: str, make_one: Callable[..., GymEnv]) -> GymTask:
+    return GymTask(name, make_one, admit(name, make_one))
 
 
-def _make_quietly(name: str, **options: object) -> gym.GymEnv:
+def _make_quietly(name: str, **options: object) -> GymEnv:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", DeprecationWarning)
         return gymnasium.make(name, disable_env_checker=True, **options)  # type: ignore[arg-type]
