@@ -18,8 +18,6 @@ SHARE_OF_GPU = 0.7
 SMALLEST_DIVIDED_BATCH = 16
 RESEED_AFTER_STEPS = {"cpu": 1500, "cuda": 25_000}
 """Reseeding ALE stalls play for 0.1 s; doing it rarely makes a resumed run replay more steps."""
-RESEED_ALL_AFTER_STEPS = 256_000
-"""Separate emulators are reseeded in the background, so they can share a period this short."""
 
 
 @dataclass(frozen=True)
@@ -77,7 +75,5 @@ def fit_to_machine(experiment: Experiment) -> Machine:
 
 def reseed_period(device: torch.device, envs: int) -> int:
     """In steps of one Atari environment. It changes results, so it never depends on the cores."""
-    period = RESEED_AFTER_STEPS[device.type]
-    if envs <= MOST_IN_LOCKSTEP:
-        return period
-    return min(period, max(RESEED_ALL_AFTER_STEPS // envs, RESEED_AFTER_STEPS["cpu"]))
+    stalls_play = envs <= MOST_IN_LOCKSTEP  # separate emulators are reseeded in the background
+    return RESEED_AFTER_STEPS[device.type if stalls_play else "cpu"]

@@ -127,7 +127,7 @@ def test_a_limit_on_threads_bounds_the_emulators_at_work(monkeypatch, threads, a
 
 @pytest.mark.parametrize(
     ("agent", "kind", "on_cuda"),
-    [("fast", AtariEnvs, 25_000), ("btr", SeparateEnvs, 4000), ("pqn", SeparateEnvs, 2000)],
+    [("fast", AtariEnvs, 25_000), ("btr", SeparateEnvs, 1500), ("pqn", SeparateEnvs, 1500)],
 )
 def test_only_separate_emulators_get_a_shorter_period(agent, kind, on_cuda):
     experiment = plan_experiment({"env": "Pong", "agent": agent})
