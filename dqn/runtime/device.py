@@ -8,7 +8,8 @@ import numpy as np
 import torch
 
 from dqn.basics import Array
-from dqn.errors import UserError
+from dqn.runtime.gpus import count_gpus as count_gpus
+from dqn.runtime.gpus import open_gpu
 
 CPU = torch.device("cpu")
 _M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD = -1, -2, -3  # from glibc's malloc.h
@@ -17,22 +18,23 @@ _M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD = -1, -2, -3  # from glibc's ma
 def choose_device(name: str) -> torch.device:
     """Resolve `auto`, `cpu`, `cuda` or `cuda:N`, and make that device repeatable and quick."""
     _keep_freed_memory()
-    if name == "cpu" or (name == "auto" and not torch.cuda.is_available()):
+    if name == "cpu" or (name == "auto" and not count_gpus()):
         return CPU
-    index, found = int(name.partition(":")[2] or 0), count_gpus()
-    if index >= found:
-        raise UserError(
-            f"device={name}, but PyTorch {torch.__version__} finds {found} CUDA devices. "
-            "Use device=auto or device=cpu."
-        )
-    torch.cuda.set_device(index)
+    device = open_gpu(name)
     torch.backends.cudnn.deterministic = True
     torch.backends.cudnn.benchmark = False
-    return torch.device("cuda", index)
+    return device
 
 
-def count_gpus() -> int:
-    return torch.cuda.device_count() if torch.cuda.is_available() else 0
+def turn_to(device: torch.device) -> bool:
+    """Make `device` this thread's GPU, and say whether it is one.
+
+    Every thread starts on GPU 0, and would take memory there to pin a tensor or to leave a stream.
+    All work reaches a GPU through this package, which calls this first, so no caller has to.
+    """
+    if device.type == "cuda":
+        torch.cuda.set_device(device)
+    return device.type == "cuda"
 
 
 def describe(device: torch.device) -> str:
@@ -41,7 +43,7 @@ def describe(device: torch.device) -> str:
 
 def own_memory(device: torch.device, share: float) -> float:
     """Free bytes on an accelerator, up to a share of all that it has. The CPU has none."""
-    free, total = torch.cuda.mem_get_info(device) if device.type == "cuda" else (0, 0)
+    free, total = torch.cuda.mem_get_info(device) if turn_to(device) else (0, 0)
     return min(free, share * total)
 
 
@@ -49,19 +51,20 @@ def allocate(shape: tuple[int, ...], dtype: str, device: torch.device) -> torch.
     """Uninitialized. On the host NumPy asks for huge pages, which fill several times sooner."""
     if device == CPU:
         return torch.from_numpy(np.empty(shape, dtype))
+    turn_to(device)
     return torch.empty(shape, dtype=getattr(torch, dtype), device=device)
 
 
 def send(values: Array | torch.Tensor, device: torch.device) -> torch.Tensor:
     """Move to the device without waiting for the work that is queued on it."""
     tensor = torch.as_tensor(values)
-    if device.type == "cuda" and not tensor.is_cuda:
+    if turn_to(device) and not tensor.is_cuda:
         tensor = tensor.pin_memory()
     return tensor.to(device, non_blocking=device.type == "cuda")
 
 
 def wait_for(device: torch.device) -> None:
-    if device.type == "cuda":
+    if turn_to(device):
         torch.cuda.synchronize(device)
 
 
@@ -69,10 +72,11 @@ class SideQueue:
     """Work done inside `with queue():` runs beside the device's main queue, not behind it."""
 
     def __init__(self, device: torch.device) -> None:
-        self._stream = torch.cuda.Stream(device) if device.type == "cuda" else None
+        self._device = device
+        self._stream = torch.cuda.Stream(device) if turn_to(device) else None
 
     def __call__(self) -> AbstractContextManager[object]:
-        return nullcontext() if self._stream is None else torch.cuda.stream(self._stream)
+        return torch.cuda.stream(self._stream) if turn_to(self._device) else nullcontext()
 
 
 def _keep_freed_memory() -> None:
