@@ -11,6 +11,7 @@ from dqn.agent import distributional, heads, torsos
 from dqn.agent.layers import NoisyLinear
 from dqn.agent.network import QNetwork
 from dqn.agent.side_gradients import Linear
+from dqn.agent.user_torso import settled
 from dqn.envs.interface import EnvSpec
 from dqn.errors import UserError
 from dqn.settings.agent import AgentSettings, NetworkSettings
@@ -54,8 +55,7 @@ def build_network(agent: AgentSettings, spec: EnvSpec, typical: Tensor, seed: in
 def _torso(settings: NetworkSettings, spec: EnvSpec, typical: Tensor) -> nn.Module:
     if usercode.names_code(settings.kind):
         torso: nn.Module = usercode.load(settings.kind)(tuple(typical.shape[1:]))
-        # Evaluation mode throughout: an update must not draw at random or mix its examples.
-        return torso.eval()
+        return settled(torso)
     if spec.allowed is not None:
         return torsos.StateNumber(len(spec.allowed), STATE_FEATURES)
     centre = typical if settings.centre else None
