@@ -17,6 +17,7 @@ from benchmarks.learning import train_and_score
 from benchmarks.recipes import DEEP, recipe_rate
 from benchmarks.speed import race
 from dqn.errors import UserError
+from dqn.runtime.capture import ACCEPTED
 from dqn.runtime.device import choose_device, describe
 from dqn.runtime.limits import usable_cores
 
@@ -32,6 +33,12 @@ def gpu_tests(seconds: float) -> dict[str, Any]:
     return {"said": done.stdout.splitlines()[-1]}
 
 
+def full_size(recipe: str, device: str) -> dict[str, Any]:
+    rate = recipe_rate(recipe, 2, device)
+    accepted = device == "cpu" or set(rate.graphs.values()) == {ACCEPTED}
+    return rate._asdict() | ({} if accepted else {"failed": "not every graph was accepted"})
+
+
 def learning(minutes: float, device: str) -> dict[str, float]:
     with tempfile.TemporaryDirectory() as run:
         budget = (f"minutes={minutes}", "steps=1e9", "eval.every_steps=0")
@@ -45,34 +52,33 @@ def main(argv: list[str]) -> None:
     parser.add_argument("--minutes", type=float, default=1, help="of the learning run")
     options = parser.parse_args(argv)
     try:
-        device = describe(choose_device(options.device))
+        device = choose_device(options.device)
     except UserError as error:
         sys.exit(f"error: {error}")
 
-    checks: dict[str, tuple[float, Callable[[], Any]]] = {
+    checks: dict[str, tuple[float, Callable[[], dict[str, Any]]]] = {
+        # With no allowance: lack of time must not leave a recipe's graphs unknown.
+        **{recipe: (0, partial(full_size, recipe, str(device))) for recipe in DEEP},
         "tests": (180, partial(gpu_tests, 180)),
-        "steps a second": (100, lambda: race("SpaceInvaders", 10, options.device)._asdict()),
-        "learning": (40 + 60 * options.minutes, partial(learning, options.minutes, options.device)),
+        "learning": (40 + 60 * options.minutes, partial(learning, options.minutes, str(device))),
+        "steps a second": (100, lambda: race("SpaceInvaders", 10, str(device))._asdict()),
     }
-    for recipe in sorted(DEEP, key=lambda name: name not in ("fast", "pqn")):
-        checks[f"{recipe}: steps, updates a second"] = (
-            25,
-            partial(recipe_rate, recipe, 2, options.device),
-        )
 
     results: dict[str, Any] = {
-        "device": device,
+        "device": describe(device),
         "cores": usable_cores(),
         "torch": torch.__version__,
+        "cuda": torch.version.cuda,
     }
-    deadline, whole = time.monotonic() + LIMIT_SECONDS + 60 * (options.minutes - 1), True
+    deadline = time.monotonic() + LIMIT_SECONDS + 60 * (options.minutes - 1)
     for name, (allowance, check) in checks.items():
         try:
-            if time.monotonic() + allowance > deadline:
+            if allowance and time.monotonic() + allowance > deadline:
                 raise RuntimeError("skipped, for lack of time")
             results[name] = check()
         except (RuntimeError, UserError, subprocess.TimeoutExpired) as error:
-            results[name], whole = {"failed": str(error)}, False
+            results[name] = {"failed": str(error)}
         print(f"{name}: {results[name]}", flush=True)
         options.out.write_text(json.dumps(results, indent=1))
-    sys.exit(0 if whole else f"Not every check passed: see {options.out}.")
+    failed = [name for name in checks if "failed" in results[name]]
+    sys.exit(f"Failed: {', '.join(failed)}. See {options.out}." if failed else 0)

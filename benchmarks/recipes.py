@@ -2,6 +2,7 @@
 
 import argparse
 import time
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,12 +16,19 @@ from dqn.settings.layers import choices
 DEEP = [name for name in choices("agent") if name not in ("tabular", "model_based")]
 
 
-def recipe_rate(recipe: str, seconds: float, device: str) -> tuple[float, float]:
+class Rate(NamedTuple):
+    steps_per_second: float
+    updates_per_second: float
+    graphs: dict[str, str]
+    """Whether each CUDA graph was accepted. The CPU has none."""
+
+
+def recipe_rate(recipe: str, seconds: float, device: str) -> Rate:
     """Over whole rounds. `refit` has short ones here, and labels far less data than in a run."""
     shorter = {"agent.collect_steps": 1024} if recipe == "refit" else {}
     with learning_agent({"agent": recipe, "device": device} | shorter) as agent:
         steps, updates, elapsed, _ = time_rounds(agent, seconds)
-    return steps / elapsed, updates / elapsed
+    return Rate(steps / elapsed, updates / elapsed, getattr(agent, "graphs", {}))
 
 
 def priority_seconds(entries: int = 1_000_000, batches: int = 16, repeats: int = 200) -> float:
@@ -43,9 +51,10 @@ def main(argv: list[str]) -> None:
     options = parser.parse_args(argv)
     rates = {recipe: recipe_rate(recipe, options.seconds, options.device) for recipe in DEEP}
     rows = (
-        (f"`{name}`", f"{steps:,.0f}", f"{updates:.3g}") for name, (steps, updates) in rates.items()
+        (f"`{name}`", f"{steps:,.0f}", f"{updates:.3g}")
+        for name, (steps, updates, _) in rates.items()
     )
     print_table(["Recipe", "Steps a second", "Updates a second"], rows)
     cost = priority_seconds()
-    share = cost * rates["rainbow"][1]
+    share = cost * rates["rainbow"].updates_per_second
     print(f"Priorities, 1M entries: {cost * 1e3:.3f} ms an update, {share:.2%} of `rainbow`'s.\n")

@@ -2,16 +2,20 @@
 
 import argparse
 from collections.abc import Iterator
+from importlib.util import find_spec
 from typing import NamedTuple
 
 from benchmarks.common import print_table, run_module, training_rate
+from dqn.errors import require_extra
 
 PEER_ENVS = (1, 8)
+PEER_MODULES = ("stable_baselines3", "cv2")
 
 
 class Race(NamedTuple):
     game: str
-    peer: float
+    peer: float | None
+    """None where it is not installed."""
     adam: float
     nature: float
 
@@ -25,9 +29,10 @@ def race(game: str, seconds: float, device: str) -> Race:
     ours = (f"env={game}", f"device={device}")
     peer, own = [], []
     for envs, agent in zip(PEER_ENVS, ("adam", "nature"), strict=True):
-        peer.append(peer_rate(game, seconds, envs, device))
+        if all(map(find_spec, PEER_MODULES)):
+            peer.append(peer_rate(game, seconds, envs, device))
         own.append(training_rate(seconds, *ours, f"agent={agent}"))
-    return Race(game, max(peer), *own)
+    return Race(game, max(peer, default=None), *own)
 
 
 def main(argv: list[str]) -> None:
@@ -36,6 +41,7 @@ def main(argv: list[str]) -> None:
     parser.add_argument("--seconds", type=float, default=15)
     parser.add_argument("--device", default="cpu")
     options = parser.parse_args(argv)
+    require_extra("peers", *PEER_MODULES)
 
     def rows() -> Iterator[list[str]]:
         for game in options.games:

@@ -9,14 +9,16 @@ from dqn.runtime.capture import Recorder, captured_if_faithful, record_graph
 from dqn.runtime.seeds import stream
 
 
-def capture_graphs(agent: FittedQ, record: Recorder = record_graph) -> None:
+def capture_graphs(agent: FittedQ, record: Recorder = record_graph) -> dict[str, str]:
+    """Says of the update and of the actor: `graph`, or `refused: REASON`."""
     fitter, actor = agent.fitter, agent.actor
     rate = torch.tensor(1e-3, device=actor.device)
     examples = [(rate * n, *trial_batch(agent, fitter.batch_size, n)) for n in (1, 2)]
     state = list(fitter.learner.tensors().values())
-    fitter.update = captured_if_faithful("update", fitter.update, examples, state, record)
+    fitter.update, update = captured_if_faithful("update", fitter.update, examples, state, record)
     stacks = [(trial_batch(agent, agent.ring.envs, n).observations,) for n in (1, 2)]
-    actor.values = captured_if_faithful("actor", actor.values, stacks, (), record)
+    actor.values, acting = captured_if_faithful("actor", actor.values, stacks, (), record)
+    return {"update": update, "actor": acting}
 
 
 def trial_batch(agent: FittedQ, size: int, number: int) -> Batch:

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 import torch
@@ -6,7 +9,18 @@ from dqn import api
 from dqn.runtime.capture import captured_if_faithful, record_graph
 from dqn.training import build
 from tests.oracle.cases import TOLERANCE, distance_from_fixed_point
-from tests.support.runs import DEEP, advance, assert_same_run, built, own, summary, tiny, train
+from tests.support import recurrent
+from tests.support.runs import (
+    DEEP,
+    ROOT,
+    advance,
+    assert_same_run,
+    built,
+    own,
+    summary,
+    tiny,
+    train,
+)
 
 pytestmark = pytest.mark.gpu
 CUDA = {"device": "cuda"}
@@ -23,7 +37,7 @@ def test_graphs_are_accepted_and_learn_what_the_plain_code_does(monkeypatch, cap
     overrides = tiny(own("Endless"), agent)
     captured = learnt(overrides)
     assert "Running the plain" not in caplog.text
-    monkeypatch.setattr(build, "capture_graphs", lambda _: None)
+    monkeypatch.setattr(build, "capture_graphs", lambda _: {})
     np.testing.assert_allclose(captured, learnt(overrides), atol=1e-4)
 
 
@@ -57,11 +71,50 @@ def test_the_oracle_holds(tmp_path, agent):
     assert distance_from_fixed_point(tmp_path, agent, CUDA) < TOLERANCE
 
 
-def test_a_step_that_cannot_be_captured_falls_back(caplog):
-    def step(x):
+def test_a_failed_recording_leaves_the_stream_the_allocator_and_the_next_graph_sound():
+    def syncs(x):
         return x * x.sum().item()
 
-    ones = torch.ones(3, device="cuda")
-    assert captured_if_faithful("update", step, [(ones,)], (), record_graph) is step
-    assert "Running the plain update" in caplog.text
+    ones, stream = torch.ones(3, device="cuda"), torch.cuda.current_stream()
+    step, verdict = captured_if_faithful("update", syncs, [(ones,)], (), record_graph)
+    assert step is syncs
+    assert verdict.startswith("refused: ")
+    assert torch.cuda.current_stream() == stream
     assert step(ones).tolist() == [3, 3, 3]
+
+    block = torch.empty(1 << 28, dtype=torch.uint8, device="cuda")
+    reserved = torch.cuda.memory_reserved()
+    del block
+    torch.cuda.empty_cache()
+    assert torch.cuda.memory_reserved() < reserved
+
+    step, verdict = captured_if_faithful("actor", torch.square, [(ones,)], (), record_graph)
+    assert verdict == "graph"
+    assert step(3 * ones).tolist() == [9, 9, 9]
+
+
+@pytest.mark.parametrize("name", ["Gru", "Lstm"])
+def test_a_recurrent_torso_learns_what_it_does_on_the_cpu(name):
+    changes = []
+    for device in ("cpu", "cuda"):
+        with built(recurrent.overrides(name) | {"device": device}) as agent:
+            before = agent.weights()["torso.recurrent.weight_hh_l0"].copy()
+            advance(agent, 160)
+            changes.append((agent.weights()["torso.recurrent.weight_hh_l0"] - before).ravel())
+    assert np.corrcoef(changes)[0, 1] > 0.9
+
+
+ON_THE_SECOND_GPU = """
+import sys, torch
+from dqn.analysis.scoring import evaluate
+from tests.support.runs import api, tiny, train
+
+train(sys.argv[1], tiny("Breakout", steps=400, device="cuda:1", gpu_share=0, threads=2))
+evaluate(api.load_policy(sys.argv[1], device="cuda:1"), episodes=2, max_steps=20)
+assert [torch._C._cuda_hasPrimaryContext(index) for index in (0, 1)] == [False, True]
+"""
+
+
+@pytest.mark.skipif(torch.cuda.device_count() < 2, reason="needs two GPUs")
+def test_training_and_evaluation_on_the_second_gpu_leave_the_first_alone(tmp_path):
+    subprocess.run([sys.executable, "-c", ON_THE_SECOND_GPU, tmp_path], cwd=ROOT, check=True)

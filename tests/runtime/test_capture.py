@@ -1,11 +1,13 @@
 """What a CUDA graph needs, checked with no GPU."""
 
+from contextlib import contextmanager
+
 import pytest
 import torch
 from torch._subclasses.fake_tensor import FakeTensorMode
 
 from dqn.agent.graphs import capture_graphs, trial_batch
-from dqn.runtime.capture import captured_if_faithful
+from dqn.runtime.capture import captured_if_faithful, record_graph
 from dqn.runtime.lanes import Spread
 from dqn.training import build
 from dqn.training.build_fitter import build_fitter
@@ -85,10 +87,48 @@ def test_a_graph_is_used_only_if_it_agrees_and_the_state_is_put_back(record, sai
         return torch.ones(1)
 
     examples = [(torch.ones(2),), (torch.full((2,), 3.0),)]
-    chosen = captured_if_faithful("update", step, examples, [total], record)
+    chosen, verdict = captured_if_faithful("update", step, examples, [total], record)
     assert (chosen is step) == bool(said) == ("Running the plain update" in caplog.text)
+    assert verdict.startswith("refused: ") if said else verdict == "graph"
     assert said in caplog.text
+    assert said in verdict
     assert not total.any()
+
+
+def test_a_broken_recording_gives_its_first_cause_and_frees_the_allocator(monkeypatch):
+    recording = set()
+
+    @contextmanager
+    def graph(_, pool, stream):
+        recording.add(pool)
+        try:
+            yield
+        finally:
+            raise RuntimeError(
+                "CUDA error: operation failed due to a previous error during capture"
+            )
+
+    def step(x):
+        if recording:
+            raise RuntimeError("not permitted when capturing\nSearch for")
+        return x
+
+    for name in ("CUDAGraph", "graph_pool_handle", "current_stream"):
+        monkeypatch.setattr(torch.cuda, name, object)
+    monkeypatch.setattr(torch.cuda, "graph", graph)
+    monkeypatch.setattr(torch._C, "_cuda_endAllocateToPool", lambda _, pool: recording.remove(pool))
+    found = captured_if_faithful("update", step, [(torch.ones(1),)], (), record_graph)
+    assert found == (step, "refused: not permitted when capturing")
+    assert not recording
+
+
+def test_each_graph_has_its_own_verdict():
+    recorders = iter([faithful, broken])
+    with built(tiny("CartPole-v1")) as agent:
+        assert capture_graphs(agent, lambda *given: next(recorders)(*given)) == {
+            "update": "graph",
+            "actor": "refused: operation not permitted when stream is capturing",
+        }
 
 
 @pytest.mark.parametrize("agent_name", ["fast", "refit", "btr"])

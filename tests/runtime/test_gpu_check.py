@@ -1,0 +1,28 @@
+import json
+
+import pytest
+
+from benchmarks import gpu, speed
+from benchmarks.recipes import DEEP, Rate
+
+
+def test_it_names_a_refused_graph_even_with_no_time_to_spare(monkeypatch, tmp_path):
+    refused = {"update": "refused: out of memory", "actor": "graph"}
+    accepted = {"update": "graph", "actor": "graph"}
+    monkeypatch.setattr(gpu, "choose_device", lambda name: name)
+    monkeypatch.setattr(gpu, "describe", str)
+    monkeypatch.setattr(gpu, "LIMIT_SECONDS", -1)
+    monkeypatch.setattr(
+        gpu, "recipe_rate", lambda recipe, *_: Rate(1, 1, refused if recipe == "btr" else accepted)
+    )
+    with pytest.raises(SystemExit, match="Failed: btr, tests"):
+        gpu.main(["--out", str(tmp_path / "out.json")])
+    results = json.loads((tmp_path / "out.json").read_text())
+    graphs = {recipe: results[recipe]["graphs"] for recipe in DEEP}
+    assert graphs == dict.fromkeys(DEEP, accepted) | {"btr": refused}
+
+
+def test_our_own_speed_is_measured_where_no_peer_is_installed(monkeypatch):
+    monkeypatch.setattr(speed, "PEER_MODULES", ("no_such_peer",))
+    monkeypatch.setattr(speed, "training_rate", lambda *_: 7)
+    assert speed.race("Pong", 1, "cpu") == ("Pong", None, 7, 7)
