@@ -1,18 +1,22 @@
-"""No Docker engine is needed: the Dockerfile's own steps are replayed in a clean environment."""
+"""The Dockerfile's own steps, replayed without root. scripts/docker_check builds the image."""
 
 import json
 import os
+import re
 import shlex
 import shutil
 import signal
 import subprocess
+import sys
 import venv
+import zipfile
+from pathlib import Path
 
 from tests.support.runs import ROOT, summary, wait_until
 
 STEPS = [
     line.split(maxsplit=1)
-    for line in (ROOT / "Dockerfile").read_text().splitlines()
+    for line in (ROOT / "Dockerfile").read_text().replace("\\\n", "").splitlines()
     if line and not line.startswith("#")
 ]
 
@@ -27,16 +31,42 @@ def test_it_runs_as_a_user_who_owns_the_volume():
     assert f"-o {last('USER')} {last('WORKDIR')} {last('VOLUME')}" in last("RUN")
 
 
+def test_one_argument_takes_the_pinned_pytorch_from_another_index(tmp_path):
+    pinned = re.search("^torch==(.*)", (ROOT / "constraints.txt").read_text(), re.MULTILINE)[1]
+    (tmp_path / "torch").mkdir()
+    for version in (f"{pinned}+cu1", "99+cu1"):
+        name, about = f"torch-{version}-py3-none-any.whl", f"torch-{version}.dist-info"
+        with zipfile.ZipFile(tmp_path / "torch" / name, "w") as wheel:
+            wheel.writestr(f"{about}/WHEEL", "Wheel-Version: 1.0")
+            facts = f"Metadata-Version: 2.1\nName: torch\nVersion: {version}\nRequires-Dist: absent"
+            wheel.writestr(f"{about}/METADATA", facts)
+        with (tmp_path / "torch/index.html").open("a") as page:
+            page.write(f'<a href="{name}">{name}</a>')
+    environment = {
+        "PATH": str(Path(sys.executable).parent),
+        "PIP_CONFIG_FILE": os.devnull,
+        "PIP_DISABLE_PIP_VERSION_CHECK": "1",
+        "PIP_DRY_RUN": "1",
+        "PIP_IGNORE_INSTALLED": "1",
+        last("ARG").rstrip("="): tmp_path.as_uri(),
+    }
+    line = next(rest for word, rest in STEPS if word == "RUN").replace(" /src", " .")
+    said = subprocess.check_output(line, shell=True, env=environment, cwd=ROOT, text=True)
+    assert f"Would install torch-{pinned}+cu1" in said
+
+
 def test_its_copy_and_install_steps_give_a_trainer_that_hears_signals(tmp_path):
     venv.create(tmp_path / "python", with_pip=True)
     environment = os.environ | {"PATH": f"{tmp_path}/python/bin:{os.environ['PATH']}"}
     environment |= {
         "PYTHONPATH": "",
+        "TORCH_INDEX": "",
         "PIP_NO_COMPILE": "0",
     }  # pip reads that "0" as: do not compile
     sent = {line[1:] for line in (ROOT / ".dockerignore").read_text().split() if line[0] == "!"}
     for word, rest in STEPS:
-        arguments = shlex.split(rest.replace(" /src", f" {tmp_path}/src"))
+        line = rest.replace(" /src", f" {tmp_path}/src")
+        arguments = shlex.split(line)
         if word == "COPY":
             (tmp_path / "src").mkdir(exist_ok=True)
             for source in arguments[:-1]:
@@ -45,9 +75,7 @@ def test_its_copy_and_install_steps_give_a_trainer_that_hears_signals(tmp_path):
                     ROOT / source, arguments[-1]
                 )
         elif word == "RUN" and "pip" in arguments:
-            subprocess.run(
-                arguments, env=environment, cwd=tmp_path, check=True, capture_output=True
-            )
+            subprocess.run(line, shell=True, env=environment, cwd=tmp_path, check=True)
     shutil.rmtree(tmp_path / "src")
 
     line = [*json.loads(last("ENTRYPOINT")), "env=Pong"]
