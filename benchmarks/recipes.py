@@ -28,7 +28,7 @@ def recipe_rate(recipe: str, seconds: float, device: str) -> Rate:
     shorter = {"agent.collect_steps": 1024} if recipe == "refit" else {}
     with learning_agent({"agent": recipe, "device": device} | shorter) as agent:
         steps, updates, elapsed, _ = time_rounds(agent, seconds)
-    return Rate(steps / elapsed, updates / elapsed, getattr(agent, "graphs", {}))
+    return Rate(steps / elapsed, updates / elapsed, agent.graphs)
 
 
 def priority_seconds(entries: int = 1_000_000, batches: int = 16, repeats: int = 200) -> float:

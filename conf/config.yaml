@@ -15,6 +15,9 @@ log: {quiet: false}
 agent:
   sampler:
     correction: {start: 0.4, end: 1.0}
+  exploration:
+    epsilon: {start: 1.0}
+    temperature: {start: 1.0, end: 0.01}
 
 # Atari, and any other pictures. The published recipes share these numbers.
 pixels:
@@ -30,11 +33,17 @@ pixels:
     steps_per_update: 4
     batch_size: 32
     target_every_steps: 8_000
+    scale_rewards: true
     head: {limit: 10}
     sampler:
       correction: {decay_steps: 50_000_000}
     exploration:
       epsilon: {end: 0.01, decay_steps: 250_000}
+
+# On top of pixels. Rewards are scaled only if the protocol does not clip them.
+atari:
+  agent:
+    scale_rewards: false
 
 # Other Gymnasium environments: small, and learnt in tens of thousands of steps.
 vector:
@@ -50,6 +59,7 @@ vector:
     steps_per_update: 8
     batch_size: 128
     target_every_steps: 256
+    scale_rewards: true
     network: {hidden: [128, 128], norm: true, centre: true}
     optimizer: {rate: 1.0e-3, final_rate: 5.0e-5, decay_steps: 60_000}
     sampler:

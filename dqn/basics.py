@@ -25,6 +25,8 @@ class Episode(NamedTuple):
     """The run's step count when it ended."""
     score: float
     length: int
+    truncated: bool
+    """Whether it met a time limit."""
 
 
 def flatten(nested: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:

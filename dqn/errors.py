@@ -3,6 +3,7 @@
 import difflib
 import importlib.util
 from collections.abc import Iterable
+from pathlib import Path
 
 
 class UserError(Exception):
@@ -14,6 +15,16 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
     by_lower_case = {name.lower(): name for name in known}
     nearest = difflib.get_close_matches(word.lower(), by_lower_case, n=1)
     return f" Did you mean {by_lower_case[nearest[0]]}?" if nearest else ""
+
+
+def user_path(typed: str | Path) -> Path:
+    """A path as the user gave it, which may start with ~."""
+    try:
+        return Path(typed).expanduser()
+    except RuntimeError:
+        raise UserError(
+            f"{typed} starts with ~, but names no user's home. Write ~/ for your own, or ./{typed}."
+        ) from None
 
 
 def require_extra(extra: str, *modules: str) -> None:

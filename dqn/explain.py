@@ -4,13 +4,11 @@ python -m dqn.explain run=runs/SpaceInvaders/fast/seed0
 python -m dqn.explain run=runs/SpaceInvaders/fast/seed0 episodes=10 points=5000 out=figures
 """
 
-from pathlib import Path
-
 from pydantic import Field
 
 from dqn.cli.command import run_command
 from dqn.cli.trained_run import TrainedRun
-from dqn.errors import require_extra
+from dqn.errors import require_extra, user_path
 from dqn.schema import Count, Seed
 
 
@@ -30,7 +28,7 @@ def main(keys: ExplainKeys) -> None:
     policy = keys.load()
     from dqn.analysis.explanation import explain
 
-    out = Path(keys.out).expanduser() if keys.out else keys.folder / "explain"
+    out = user_path(keys.out) if keys.out else keys.folder / "explain"
     for path in explain(policy, out, keys.episodes, keys.points, keys.seed):
         print(f"Wrote {path}")
 

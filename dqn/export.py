@@ -4,11 +4,9 @@ python -m dqn.export run=runs/Pong/fast/seed0
 python -m dqn.export run=runs/Pong/fast/seed0 checkpoint=best out=pong.onnx
 """
 
-from pathlib import Path
-
 from dqn.cli.command import run_command
 from dqn.cli.trained_run import TrainedRun
-from dqn.errors import UserError, require_extra
+from dqn.errors import UserError, require_extra, user_path
 
 
 class ExportKeys(TrainedRun):
@@ -18,7 +16,7 @@ class ExportKeys(TrainedRun):
 
 def main(keys: ExportKeys) -> None:
     require_extra("export", "onnx", "onnxscript")
-    out = Path(keys.out).expanduser() if keys.out else keys.folder / "policy.onnx"
+    out = user_path(keys.out) if keys.out else keys.folder / "policy.onnx"
     if out.suffix != ".onnx":
         raise UserError(f"out={keys.out} should end in .onnx.")
     policy = keys.load()

@@ -5,10 +5,8 @@ python -m dqn.lectures learners=false
 python -m dqn.lectures mdp=my_mdp.yaml steps=50000 out=figures
 """
 
-from pathlib import Path
-
 from dqn.cli.command import run_command
-from dqn.errors import require_extra
+from dqn.errors import require_extra, user_path
 from dqn.schema import Count, Section, Seed
 
 
@@ -36,7 +34,7 @@ def main(keys: LectureKeys) -> None:
     if keys.learners:
         from dqn.analysis.learner_race import draw_race
 
-        print(f"\nWrote {draw_race(keys.mdp, keys.steps, keys.seed, Path(keys.out).expanduser())}")
+        print(f"\nWrote {draw_race(keys.mdp, keys.steps, keys.seed, user_path(keys.out))}")
 
 
 if __name__ == "__main__":

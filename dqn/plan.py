@@ -16,13 +16,14 @@ from typing import Any, Literal
 from pydantic import Field
 
 from dqn.cli.command import run_command
-from dqn.errors import UserError, did_you_mean, require_extra
+from dqn.errors import UserError, did_you_mean, require_extra, user_path
 from dqn.mdp import display, planning
 from dqn.mdp.catalog import load_mdp
 from dqn.mdp.files import read_policy
 from dqn.mdp.model import MDP, Floats
 from dqn.mdp.policies import as_probabilities, uniform_policy
 from dqn.mdp.solution import Solution
+from dqn.outputs import require_free
 from dqn.schema import Section
 
 FIGURE_SUFFIXES = (".png", ".svg", ".pdf")
@@ -110,9 +111,10 @@ def _policy(mdp: MDP, name: str) -> Floats:
 
 def _figure_path(name: str) -> Path:
     require_extra("analysis", "matplotlib")
-    path = Path(name).expanduser()
+    path = user_path(name)
     if path.suffix.lower() not in FIGURE_SUFFIXES:
         raise UserError(f"figure={name} must name a file ending in {', '.join(FIGURE_SUFFIXES)}.")
+    require_free(path)
     path.parent.mkdir(parents=True, exist_ok=True)
     return path
 

@@ -1,5 +1,6 @@
 """Typed settings: the base of every command's keys, and errors that name the key at fault."""
 
+import difflib
 import re
 from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, TypeVar, get_args
@@ -7,7 +8,7 @@ from typing import Annotated, Any, TypeVar, get_args
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 from pydantic.fields import FieldInfo
 
-from dqn.errors import UserError, did_you_mean
+from dqn.errors import UserError
 
 # To YAML, 1e6 is text.
 _Whole = BeforeValidator(lambda given: float(given) if isinstance(given, str) else given)
@@ -55,9 +56,17 @@ def check_key(schema: type[Section], key: str) -> None:
     """Refuse a key that the schema lacks, and suggest the nearest."""
     known = [name for name, _ in keys_of(schema)]
     if key not in known:
-        elsewhere = [name for name in known if name.endswith("." + key.rpartition(".")[2])]
-        hint = f" Did you mean {elsewhere[0]}?" if elsewhere else did_you_mean(key, known)
+        # Only last words are compared: agent.init is no slip for agent.name.
+        nearest = difflib.get_close_matches(_last_word(key), map(_last_word, known), 1, 0.7)
+        namesakes = [name for name in known if [_last_word(name)] == nearest]
+        hint = "".join(
+            f" Did you mean {name}?" for name in difflib.get_close_matches(key, namesakes, 1, 0)
+        )
         raise UserError(f"Unknown key {key}.{hint} --help lists the keys.")
+
+
+def _last_word(key: str) -> str:
+    return key.rpartition(".")[2].lower()
 
 
 def validate(schema: type[AnySection], values: Mapping[str, Any]) -> AnySection:

@@ -13,34 +13,31 @@ Defaults come from the recipe and the kind of environment; add `--cfg job` to pr
 import os
 import signal
 
-import yaml
-
 from dqn.cli.command import command_line
-from dqn.cli.overrides import read_overrides
-from dqn.settings.run import Settings
+from dqn.cli.overrides import read_flags, read_overrides
+from dqn.settings.run import TrainKeys
 
 
 def main() -> None:
     # As the first process of a container, we would ignore a signal that has no handler.
     # It does not raise, since Python drops an exception that lands in a finalizer.
     signal.signal(signal.SIGTERM, lambda number, _: os._exit(128 + number))
-    with command_line(__doc__, Settings, show_defaults=False) as arguments:
-        flags = {word for word in arguments if word in ("-m", "--multirun", "--cfg", "-c", "job")}
-        arguments = [word for word in arguments if word not in flags]
-        if flags & {"-m", "--multirun"}:
+    with command_line(__doc__, TrainKeys, show_defaults=False) as words:
+        arguments, multirun, print_only = read_flags(words)
+        if multirun:
             from dqn.cli.sweep import sweep
 
-            sweep(arguments)
+            sweep(arguments, print_only)
             return
-        overrides = read_overrides(Settings, arguments)
+        overrides = read_overrides(TrainKeys, arguments)
 
         # Imported late, so that --help and a mistyped key are answered at once.
         from dqn.training.experiment import plan_experiment
         from dqn.training.start import train
 
         experiment = plan_experiment(overrides)
-        if flags:
-            print(yaml.safe_dump(experiment.settings.model_dump(mode="json"), sort_keys=False))
+        if print_only:
+            print(experiment.settings.as_yaml(exclude={"origin"}))
         else:
             train(experiment)
 

@@ -1,9 +1,12 @@
 # Beyond the Rainbow (Clark et al., 2024), with its authors' settings. Made for a GPU.
 agent:
   n_steps: 3
-  target: {kind: munchausen, temperature: 0.03, scale: 0.9, floor: -1}
+  target: {kind: munchausen, temperature: 0.03, scale: 0.9, floor: -1, online_gaps: true}
   head: {kind: implicit, atoms: 8}
-  sampler: {kind: prioritized, exponent: 0.2}
+  sampler:
+    kind: prioritized
+    exponent: 0.2
+    correction: {start: 0.2, end: 0.2}
   network: {dueling: true, noisy: 0.5}
   optimizer: {eps: 1.953125e-5, max_gradient_norm: 10}
 

@@ -17,13 +17,16 @@ pixels:
     steps_per_update: 32      # each step is drawn twice: playing is cheaper than learning
     warmup_steps: 5_000       # there is little to learn from random play
     replay_capacity: 500_000  # 3.5 GB, so that it fits a laptop
-    sampler: prioritized      # rare events, such as a lost life, are drawn more often
+    sampler:
+      kind: prioritized       # rare events, such as a lost life, are drawn more often
+      correction: {decay_steps: 200_000}
     loss: squared             # and count in full; Huber's loss takes them for outliers
     life_loss: true           # a lost life is felt at once, not at the game's end,
     gamma: 0.997              # and costs the rewards of many seconds
     n_steps: 3                # rewards travel back 3 steps with each backup,
     target_rate: 0.03         # and the target lags by only some 30 updates
     play_frozen: true         # that average of recent weights plays better than the newest
+    cut_after_steps: 0        # or the sums would include the cost of exploring
     target:
       kind: advantage         # lifts the gaps between actions above the noise
       scale: 0.8              # which makes them 5 times wider
@@ -36,6 +39,20 @@ pixels:
     exploration:
       epsilon: {end: 0.01, decay_steps: 30_000}  # multi-step returns want mostly greedy play
 
-vector:
+# With rewards clipped and little exploration, quicker learning is worth a small bias in Q.
+atari:
   agent:
-    n_steps: 5
+    cut_after_steps: null  # cuts would cost two more forward passes an example
+    sampler:
+      correction: {decay_steps: 50_000_000}
+
+vector:
+  steps: 200_000
+  agent:
+    replay_capacity: 200_000  # a whole run, so that rare mistakes are not forgotten
+    n_steps: 8
+    cut_after_steps: 0        # or the sums would include the cost of exploring
+    target_rate: 0.05
+    play_frozen: true
+    target: {kind: advantage, scale: 0.5}
+    optimizer: {decay_steps: 200_000}

@@ -21,7 +21,7 @@ pixels:
 vector:
   steps: 50_000
   agent:
-    optimizer: {rate: 3.0e-4, decay_steps: 50_000}
+    optimizer: {rate: 3.0e-4, final_rate: 5.0e-5, decay_steps: 50_000}
 
 finite:
   steps: 50_000

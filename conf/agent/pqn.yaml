@@ -33,7 +33,7 @@ vector:
     collect_steps: 512
     replay_capacity: 512
     steps_per_update: 32
-    optimizer: {rate: 2.0e-3, decay_steps: 180_000}
+    optimizer: {rate: 2.0e-3, final_rate: 5.0e-5, decay_steps: 180_000}
 
 finite:
   agent: *short_rollouts

@@ -1,7 +1,7 @@
 # Rainbow (Hessel et al., 2018), with the settings of DeepMind's dqn_zoo.
 agent:
   n_steps: 3
-  target: double
+  target: {double: true}
   head: {kind: categorical, atoms: 51}
   sampler: {kind: prioritized, exponent: 0.5}
   network: {dueling: true, noisy: 0.1}

@@ -20,6 +20,7 @@ pixels:
     replay_capacity: 120_000  # more would take longer to label, and to fit
     gamma: 0.98               # a run has some 40 backups, too few for fast's longer horizon,
     trace: 0.85               # and each must carry rewards over some 6 steps
+    cut_after_steps: 240_000  # whole traces learn sooner, and cut ones end at Q*
     target: {kind: advantage, scale: 0.7}  # gaps wide enough to outlast a fresh regression
     anchor: 2.0               # hands on what earlier fits learnt of the actions not taken
     life_loss: true           # a lost life is felt at once
@@ -35,16 +36,27 @@ pixels:
     exploration:
       epsilon: {end: 0.05, decay_steps: 30_000}  # a fit sees only recent data, so keep exploring
 
-vector:
-  steps: 48_000
+atari:
   agent:
-    collect_steps: 4_000
-    fits_per_round: 2
-    steps_per_update: 5  # 400 updates a fit
-    trace: 0.9
+    cut_after_steps: null  # with so few fits, each must carry rewards as far as it can
+
+vector:
+  steps: 120_000
+  agent:
+    replay_capacity: 120_000
+    cut_after_steps: 24_000  # whole traces learn sooner, and cut ones end at Q*
+    collect_steps: 2_000
+    fits_per_round: 1
+    steps_per_update: 5      # 400 updates a fit
+    batch_size: 256
+    trace: 0.95
     target: {kind: advantage, scale: 0.5}
-    network: {hidden: [64, 64], dueling: true}
-    optimizer: {rate: 2.0e-2}
+    network: {hidden: [64, 64], dueling: true, output_gain: 0.1}
+    optimizer:
+      rate: 1.5e-2
+      beta2: 0.97  # forgets a fit's first, large gradients, so that rare steps get fitted too
+    exploration:
+      epsilon: {end: 0.1}  # a fresh network knows a poor action only if the data keeps showing it
 
 finite:
   agent:

@@ -44,12 +44,14 @@ class Actor:
         """Take `count` steps in each environment."""
         rng = stream(self.seed, "actor", self.steps)
         rows, episodes = [], []
+        with self._queue():
+            unit = self.network.reward_unit.item()
         for _ in range(count):
             with self._queue():
                 self.network.draw_noise(rng)
                 q = self.values(send(self._stack.observations, self.device)).cpu().numpy()
             level = self.exploration.at(self.steps)
-            actions = self.exploration.choose(q * self.spec.reward_unit, level, rng)
+            actions = self.exploration.choose(q * unit, level, rng)
             step = self.envs.step(actions)
             self._stack.push(step.frames, step.ended)
             rows.append(self._for_learning(actions, step))
@@ -69,7 +71,7 @@ class Actor:
         episodes = []
         for env in np.flatnonzero(step.ended).tolist():
             score, length = float(self._scores[env]), int(self._lengths[env])
-            episodes.append(Episode(self.steps + env + 1, score, length))
+            episodes.append(Episode(self.steps + env + 1, score, length, not step.terminated[env]))
             self._scores[env] = self._lengths[env] = 0
         return episodes
 

@@ -14,6 +14,7 @@ class CategoricalHead(NamedTuple):
 
     width: int
     limit: float
+    is_linear: bool = False
 
     def atoms(self, outputs: Tensor) -> Tensor:
         return outputs.softmax(-1)
@@ -42,6 +43,7 @@ class QuantileHead(NamedTuple):
 
     width: int
     kappa: float
+    is_linear: bool = True
 
     def atoms(self, outputs: Tensor) -> Tensor:
         return outputs

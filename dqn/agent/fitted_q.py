@@ -3,7 +3,7 @@
 import logging
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from torch import Tensor
@@ -34,6 +34,9 @@ class FittedQ:
     """States from random play, never trained on."""
     load_replay: Callable[[], None] | None = None
     """Makes the run offline: this fills the ring, and rounds pass without play."""
+    scale_rewards: bool = False
+    graphs: dict[str, str] = field(default_factory=dict)
+    """On CUDA, what became of each attempt to record a graph."""
     _reported_updates: int = 0
 
     def advance(self, may_stop: MayStop) -> list[Episode]:
@@ -52,10 +55,19 @@ class FittedQ:
             if not overlap:
                 break
         rows, episodes = playing() if playing else ([], [])
+        had_reward = self.ring.largest_reward > 0
         for row in rows:
             self.ring.append(row)
+        self._follow_rewards(keep_values=had_reward)
         self._require_finite("loss is", math.isfinite(self.fitter.learner.loss_sum.item()))
         return episodes
+
+    def _follow_rewards(self, keep_values: bool) -> None:
+        """The unit is the largest reward so far. Before the first, values mean nothing."""
+        unit = self.ring.largest_reward
+        if self.scale_rewards and unit and unit != self.ring.reward_unit:
+            self.ring.reward_unit = unit
+            self.fitter.learner.change_unit(unit, keep_values)
 
     @property
     def steps(self) -> int:
@@ -87,15 +99,15 @@ class FittedQ:
             )
 
     def q_values(self, observations: Array | Tensor) -> Array:
-        """In the environment's own reward units."""
-        q = self.fitter.finished_network.values(send(observations, self.actor.device))
-        return np.asarray(q.cpu().numpy() * self.actor.spec.reward_unit)
+        q = self.fitter.finished_network.q_values(send(observations, self.actor.device))
+        return np.asarray(q.cpu().numpy())
 
     def statistics(self) -> dict[str, float]:
         """The loss is the mean since the last call."""
         found = {
             "mean_max_q": float(self.q_values(self.held_out).max(axis=1).mean()),
             self.actor.exploration.name: self.actor.exploration.at(self.steps),
+            "learning_rate": self.fitter.rate_at(max(self.updates - 1, 0)),
         }
         if updates := self.updates - self._reported_updates:
             found["loss"] = self.fitter.learner.loss_sum.item() / updates
@@ -112,6 +124,7 @@ class FittedQ:
         self.ring.begin_games(self.actor.begin_games())
         if self.load_replay:
             self.load_replay()
+            self._follow_rewards(keep_values=False)
 
     def state(self) -> State:
         return {
@@ -124,6 +137,7 @@ class FittedQ:
     def restore(self, state: State) -> None:
         self.ring.restore(state["ring"])
         self.fitter.restore(state["fitter"])
+        self._follow_rewards(keep_values=False)  # the networks were saved in that unit
         self._reported_updates = int(state["reported_updates"])
         if not self.actor.restore(state["actor"]):
             log.warning(

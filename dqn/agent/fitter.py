@@ -1,17 +1,21 @@
 """Runs updates, and between them whatever is periodic: a new target, a reset, new labels."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from dqn.agent.cadence import Period
+from dqn.agent.cuts import were_greedy
 from dqn.agent.labels import StoredLabels
 from dqn.agent.learner import Learner
 from dqn.agent.network import QNetwork
 from dqn.basics import MayStop, State
+from dqn.errors import UserError
 from dqn.replay.batches import BatchReader
 from dqn.replay.samplers import Sampler
 from dqn.runtime.device import send
@@ -43,6 +47,7 @@ class Fitter:
     """In order. The first one refreshes the frozen network, if there is one."""
     labels: StoredLabels | None = None
     play_frozen: bool = False
+    cut_after_updates: float = math.inf
     updates: int = 0
     _labelled_span: int | None = field(default=None, init=False)
 
@@ -56,7 +61,9 @@ class Fitter:
         )
         drawn_before = self.updates * self.batch_size
         steps, weights = self.sampler.draw(drawn_before, count * self.batch_size)
-        batches = self.reader.read(steps, weights, drawn_before).split(count)
+        cut = self.updates >= self.cut_after_updates and not self.labels
+        may_join = partial(were_greedy, self.learner.frozen, self.reader.ring) if cut else None
+        batches = self.reader.read(steps, weights, drawn_before, may_join).split(count)
         rates = np.array([self.rate_at(self.updates + i) for i in range(count)], np.float32)
         rng, errors = stream(self.reader.seed, "layers", self.updates), []
         for rate, batch in zip(send(rates, self.reader.device), batches, strict=True):
@@ -81,7 +88,8 @@ class Fitter:
                 renewal.span_done = span
         # Labels follow from the frozen network and the ring, so a resumed run computes them again.
         if self.labels and self._labelled_span != self.renewals[0].span_done:
-            self.labels.relabel(self.learner.frozen.values, may_stop)
+            cut = self.renewals[0].period.span(self.updates).start >= self.cut_after_updates
+            self.labels.relabel(self.learner.frozen.values, may_stop, cut)
             self._labelled_span = self.renewals[0].span_done
 
     def state(self) -> State:
@@ -96,6 +104,9 @@ class Fitter:
         self.updates = int(state["updates"])
         for renewal, span in zip(self.renewals, state["spans_done"].tolist(), strict=True):
             renewal.span_done = span
-        for name, tensor in self.learner.tensors().items():
-            tensor.copy_(torch.as_tensor(state["learner"][name]))
+        tensors, saved = self.learner.tensors(), state["learner"]
+        if {k: t.shape for k, t in tensors.items()} != {k: a.shape for k, a in saved.items()}:
+            raise UserError("The network's code no longer fits the weights that this run saved.")
+        for name, tensor in tensors.items():
+            tensor.copy_(torch.as_tensor(saved[name]))
         self.sampler.restore(state.get("sampler", {}))

@@ -26,6 +26,10 @@ class Head(Protocol):
     def width(self) -> int:
         """Units of the last layer for each action."""
 
+    @property
+    def is_linear(self) -> bool:
+        """Whether scaling the outputs scales the values."""
+
     def atoms(self, outputs: Tensor) -> Tensor:
         """The outputs in a form that can be averaged over actions."""
 
@@ -39,6 +43,7 @@ class Head(Protocol):
 class ScalarHead(NamedTuple):
     regression_loss: Loss
     width: int = 1
+    is_linear: bool = True
 
     def atoms(self, outputs: Tensor) -> Tensor:
         return outputs

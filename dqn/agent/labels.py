@@ -7,6 +7,8 @@ import torch
 from torch import Tensor
 
 from dqn.agent.anchor import Anchor
+from dqn.agent.cuts import are_greedy
+from dqn.agent.gaps import Widening
 from dqn.agent.heads import Backup
 from dqn.agent.network import Prediction
 from dqn.agent.targets import Predict, Target
@@ -15,33 +17,32 @@ from dqn.replay.batches import Batch, BatchReader
 from dqn.runtime.device import send
 from dqn.runtime.lanes import Spread
 
-BLOCK_BYTES = 2_000_000
-"""Of observations in one forward pass: enough to be efficient, few enough to stay in cache."""
-
 
 class StoredLabels:
     """A target that looks labels up. `relabel` fills the store by another target's rule."""
 
     def __init__(
-        self, rule: Target, trace: float, reader: BatchReader, spread: Spread, anchor: Anchor | None
+        self,
+        rule: Target,
+        trace: float,
+        reader: BatchReader,
+        spread: Spread,
+        anchor: Anchor | None,
+        widening: Widening,
     ) -> None:
         self._rule, self._trace, self._reader = rule, trace, reader
-        self._spread, self._anchor = spread, anchor
+        self._spread, self._anchor, self._widening = spread, anchor, widening
         self.labels = torch.zeros(reader.ring.slots, device=reader.device)
 
     def __call__(self, batch: Batch, online: Predict, frozen: Predict) -> Backup:
         nothing = torch.zeros_like(batch.discounts)
         return Backup(self.labels[batch.slots], nothing, nothing[:, None])
 
-    def relabel(self, values: Callable[[Tensor], Tensor], may_stop: MayStop) -> None:
+    def relabel(self, values: Callable[[Tensor], Tensor], may_stop: MayStop, cut: bool) -> None:
         """Label every stored step from a network's `values`, at one forward pass a step."""
         ring, n_steps, gamma, device, *_ = self._reader
         steps = np.arange(ring.stored.start, ring.stored.stop)
-        rewards, discounts, last_steps = ring.returns(steps, n_steps, gamma)
-        leads_on = ring.leads_on(last_steps)
-        successors = np.where(leads_on, last_steps + ring.envs - steps[0], 0)
-
-        size = min(max(1, BLOCK_BYTES // ring.observations(steps[:1]).nbytes), 4096)
+        size = ring.steps_per_pass
 
         def evaluate(read: Callable[[Array], Tensor], some: Array) -> Tensor:
             def block_values(block: Array) -> Tensor:
@@ -54,8 +55,16 @@ class StoredLabels:
             parts = self._spread.lanes.map(part_values, np.array_split(some, self._spread.width))
             return torch.cat([block for part in parts for block in part]).cpu()
 
+        q, may_join = evaluate(ring.observations, steps), np.ones(len(steps), bool)
+        if cut:
+            may_join = are_greedy(self._widening.undo(q).numpy(), ring.actions(steps))
+        rewards, discounts, last_steps = ring.returns(
+            steps, n_steps, gamma, lambda later: may_join[later - steps[0]]
+        )
+
         # Most next states are stored steps too. The rest follow a time limit or the newest row.
-        q = evaluate(ring.observations, steps)
+        leads_on = ring.leads_on(last_steps)
+        successors = np.where(leads_on, last_steps + ring.envs - steps[0], 0)
         next_q = q[successors]
         if (loose := ~leads_on & (discounts > 0)).any():
             next_q[torch.as_tensor(loose)] = evaluate(ring.next_observations, last_steps[loose])
@@ -65,7 +74,7 @@ class StoredLabels:
         batch = Batch(*tensors, *[torch.empty(0)] * 3)
         backup = self._rule(batch, _as_prediction, _as_prediction)
         next_values = backup.next_atoms.squeeze(1).numpy()
-        carry = self._trace * discounts * leads_on
+        carry = self._trace * discounts * (leads_on & may_join[successors])
         returns = lambda_returns(
             rewards + (discounts - carry) * next_values, carry, successors, ring.envs
         )

@@ -83,6 +83,10 @@ class Learner:
     def refresh_frozen(self) -> None:
         self.frozen.copy_from(self.online)
 
+    def change_unit(self, unit: float, keep_values: bool) -> None:
+        for network in {self.online, self.frozen}:
+            network.change_unit(unit, keep_values)
+
     def reset(self, fresh: QNetwork, keep_torso: float) -> None:
         """Start again from `fresh` with a new optimizer, keeping a share of the torso's weights."""
         for name, parameter in self.online.named_parameters():

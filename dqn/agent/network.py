@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from dqn.agent.gaps import Widening
 from dqn.agent.heads import Head
 from dqn.agent.layers import NoisyLinear, SpectralConv2d
 
@@ -34,8 +35,13 @@ class QNetwork(nn.Module):
         allowed: Tensor | None = None,
         dense: Callable[[int, int], nn.Module],
         embedding: nn.Module | None = None,
+        widening: Widening,
+        reward_unit: float | None,
     ) -> None:
+        """Outputs are in `reward_unit`. With None, that is set as it learns, and saved."""
         super().__init__()
+        self.widening = widening
+        self.reward_unit = nn.Buffer(torch.tensor(reward_unit or 1.0), persistent=not reward_unit)
         self.torso, self.head, self.dueling = torso, head, dueling
         self.embedding, self.actions = embedding, actions
         self.hidden = nn.Sequential()
@@ -83,7 +89,19 @@ class QNetwork(nn.Module):
         return Prediction(values, atoms)
 
     def values(self, observations: Tensor) -> Tensor:
+        """As they are learnt: in the reward unit, and with any widened gaps."""
         return self.predict(observations).values
+
+    def q_values(self, observations: Tensor) -> Tensor:
+        """The estimate of Q itself, in the environment's own rewards."""
+        return self.widening.undo(self.values(observations)) * self.reward_unit
+
+    def change_unit(self, unit: float, keep_values: bool) -> None:
+        """Scaling the last layer keeps `q_values` as they were (van Hasselt et al., 2016)."""
+        if keep_values and self.head.is_linear:
+            for parameter in self.output.parameters():
+                parameter.detach().mul_(self.reward_unit / unit)
+        self.reward_unit.fill_(unit)
 
     def draw_noise(self, rng: np.random.Generator | None) -> None:
         """New noise for any noisy layers; None switches it off."""

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from dqn.runtime.lanes import Spread
 
-ADAM_BETAS = 0.9, 0.999
+ADAM_BETA1, ADAM_BETA2 = 0.9, 0.999
 RMSPROP_DECAY = 0.95
 MUON_MOMENTUM, MUON_WEIGHT_DECAY = 0.95, 0.1
 
@@ -30,14 +30,16 @@ Rule = Callable[[Weights, Tensor, Tensor], None]
 """Moves the weights, given the rate and the count of updates."""
 
 
-def adam(weights: Weights, rate: Tensor, count: Tensor, *, eps: float) -> None:
+def adam(
+    weights: Weights, rate: Tensor, count: Tensor, *, eps: float, beta2: float = ADAM_BETA2
+) -> None:
     torch._fused_adam_(
         *weights,
         [],
         [count] * len(weights.values),
         lr=rate,
-        beta1=ADAM_BETAS[0],
-        beta2=ADAM_BETAS[1],
+        beta1=ADAM_BETA1,
+        beta2=beta2,
         eps=eps,
         weight_decay=0.0,
         amsgrad=False,
@@ -45,12 +47,11 @@ def adam(weights: Weights, rate: Tensor, count: Tensor, *, eps: float) -> None:
     )
 
 
-def rectification(update: int) -> float:
+def rectification(update: int, beta: float = ADAM_BETA2) -> float:
     """The factor on Adam's rate that makes it RAdam (Liu et al., 2020), for updates from 1.
 
     It is 0 for the first five, in which RAdam proper takes tiny steps of plain momentum.
     """
-    beta = ADAM_BETAS[1]
     limit = 2 / (1 - beta) - 1
     length = limit - 2 * update * beta**update / (1 - beta**update)
     if length <= 5:
@@ -74,7 +75,9 @@ def centred_rmsprop(weights: Weights, rate: Tensor, count: Tensor, *, eps: float
     torch._foreach_addcmul_(values, gradients, scales, value=-1)
 
 
-def muon(weights: Weights, rate: Tensor, count: Tensor, *, eps: float) -> None:
+def muon(
+    weights: Weights, rate: Tensor, count: Tensor, *, eps: float, beta2: float = ADAM_BETA2
+) -> None:
     """Muon (Jordan et al., 2024) for the filters of convolutions, and Adam for the rest.
 
     Its steps are scaled to the size of Adam's (Liu et al., 2025), so that one rate serves both.
@@ -88,7 +91,7 @@ def muon(weights: Weights, rate: Tensor, count: Tensor, *, eps: float) -> None:
         direction = orthogonalized(gradient.lerp(mean, MUON_MOMENTUM).flatten(1))
         step = direction.view(value.shape).mul_(0.2 * math.sqrt(max(direction.shape)))
         value.addcmul_(step.add_(value, alpha=MUON_WEIGHT_DECAY), rate, value=-1)
-    adam(Weights(*map(list, zip(*others, strict=True))), rate, count, eps=eps)
+    adam(Weights(*map(list, zip(*others, strict=True))), rate, count, eps=eps, beta2=beta2)
 
 
 def orthogonalized(matrix: Tensor) -> Tensor:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
+from dqn.agent.gaps import Widening
 from dqn.agent.heads import Backup
 from dqn.agent.network import Prediction
 from dqn.replay.batches import Batch
@@ -13,49 +14,45 @@ Predict = Callable[[Tensor], Prediction]
 Target = Callable[[Batch, Predict, Predict], Backup]
 
 
-def greedy(batch: Batch, online: Predict, frozen: Predict) -> Backup:
-    """r + gamma max Q(s', .), from the frozen network."""
-    after = frozen(batch.next_observations)
-    return Backup(batch.rewards, batch.discounts, pick(after.atoms, after.values.argmax(1)))
+def greedy(batch: Batch, online: Predict, frozen: Predict, *, double: bool = False) -> Backup:
+    """r + gamma max Q(s', .), from the frozen network.
 
-
-def double(batch: Batch, online: Predict, frozen: Predict) -> Backup:
-    """The online network chooses the action and the frozen one values it (van Hasselt, 2016)."""
-    best = online(batch.next_observations).values.argmax(1)
-    return Backup(batch.rewards, batch.discounts, pick(frozen(batch.next_observations).atoms, best))
-
-
-def advantage(
-    batch: Batch, online: Predict, frozen: Predict, *, scale: float, floor: float
-) -> Backup:
-    """The greedy label less `scale` times what the action gave up (Bellemare et al., 2016).
-
-    The best actions keep their values, and the gaps to the others widen by 1 / (1 - scale).
-    The gaps are the online network's, which costs no further pass.
+    With `double`, the online network chooses the action that it values (van Hasselt, 2016).
     """
-    backup = greedy(batch, online, frozen)
-    now = online(batch.observations).values
-    gap = pick(now, batch.actions) - now.amax(1)
-    return backup._replace(rewards=batch.rewards + scale * gap.clamp(min=floor))
+    after = frozen(batch.next_observations)
+    chooser = online(batch.next_observations) if double else after
+    return Backup(batch.rewards, batch.discounts, pick(after.atoms, chooser.values.argmax(1)))
 
 
-def munchausen(
+def soft(
+    batch: Batch, online: Predict, frozen: Predict, *, temperature: float, double: bool = False
+) -> Backup:
+    """r + gamma (E Q(s', a') + temperature * entropy), with a' from the softmax of Q(s', .)."""
+    after = frozen(batch.next_observations)
+    chooser = online(batch.next_observations) if double else after
+    policy = (chooser.values / temperature).softmax(1)
+    entropy = temperature * torch.special.entr(policy).sum(1)
+    next_atoms = (policy[..., None] * after.atoms).sum(1)
+    return Backup(batch.rewards + batch.discounts * entropy, batch.discounts, next_atoms)
+
+
+def widened(
     batch: Batch,
     online: Predict,
     frozen: Predict,
     *,
-    temperature: float,
-    scale: float,
-    floor: float,
+    plain: Target,
+    widening: Widening,
+    online_gaps: bool,
 ) -> Backup:
-    """A soft backup, plus `scale` times the action's log-probability (Vieillard et al., 2020)."""
-    log_policy = (frozen(batch.observations).values / temperature).log_softmax(1)
-    bonus = scale * (temperature * pick(log_policy, batch.actions)).clamp(min=floor)
-    after = frozen(batch.next_observations)
-    policy = (after.values / temperature).softmax(1)
-    entropy = temperature * torch.special.entr(policy).sum(1)
-    next_atoms = (policy[..., None] * after.atoms).sum(1)
-    return Backup(batch.rewards + bonus + batch.discounts * entropy, batch.discounts, next_atoms)
+    """The `plain` label, less a share of what the action gave up.
+
+    On `greedy` this is advantage learning, and on `soft` it is Munchausen DQN.
+    The online network's gaps cost no further pass.
+    """
+    backup = plain(batch, online, frozen)
+    now = (online if online_gaps else frozen)(batch.observations).values
+    return backup._replace(rewards=backup.rewards + pick(widening.bonus(now), batch.actions))
 
 
 def pick(per_action: Tensor, actions: Tensor) -> Tensor:

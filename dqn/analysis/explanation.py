@@ -19,6 +19,7 @@ from dqn.envs.tasks import FiniteTask
 from dqn.errors import UserError
 from dqn.evaluation.play import Game
 from dqn.evaluation.screens import Camera, play_again
+from dqn.outputs import require_free, save_signed
 from dqn.runtime.seeds import derive_seed, stream
 
 MAP_SAMPLES = 8
@@ -42,6 +43,8 @@ def explain(
         raise UserError(
             "This run learned a table, which has no hidden layer. See Q in summary.json."
         )
+    map_file, trace_file = out / "map.png", out / "trace.png"
+    require_free(map_file, trace_file)
     settings = policy.experiment.settings
     camera = None
     with suppress(UserError):  # what cannot be drawn is shown as text
@@ -72,15 +75,16 @@ def explain(
     moments = telling_moments(best.q)
     title = f"{settings.env}, {settings.agent.name} at step {policy.step:,}"
     out.mkdir(parents=True, exist_ok=True)
-    figures.state_map(title, positions, values, samples).savefig(out / "map.png")
-    figures.value_trace(
+    save_signed(figures.state_map(title, positions, values, samples), map_file)
+    trace = figures.value_trace(
         f"{title}: a game that scored {best.game.score:,g}",
         best.q,
         policy.action_names,
         moments,
         views(best, list(moments)),
-    ).savefig(out / "trace.png")
-    return [out / "map.png", out / "trace.png"]
+    )
+    save_signed(trace, trace_file)
+    return [map_file, trace_file]
 
 
 def telling_moments(q: Array) -> dict[int, str]:

@@ -14,6 +14,7 @@ from matplotlib.ticker import NullFormatter
 from dqn.analysis.report.style import draw_line
 from dqn.mdp.catalog import load_mdp
 from dqn.mdp.planning import solve
+from dqn.outputs import require_free, save_signed
 from dqn.training.experiment import plan_experiment
 from dqn.training.start import train
 
@@ -43,6 +44,7 @@ def draw_race(mdp: str, steps: int, seed: int, out: Path) -> Path:
         at, values = np.array(points, float).T
         draw_line(axes, at, values, linestyle=style, label=label)
 
+    require_free(out / "learners.png")
     figure = Figure((12, 4.6), dpi=100, layout="constrained")
     errors, river = figure.subplots(1, 2)
     for learner in LEARNERS:
@@ -69,7 +71,7 @@ def draw_race(mdp: str, steps: int, seed: int, out: Path) -> Path:
         axes.yaxis.set_minor_formatter(NullFormatter())
         axes.xaxis.set_major_formatter("{x:,.0f}")
         axes.locator_params(axis="x", nbins=5)
-    figure.savefig(out / "learners.png")
+    save_signed(figure, out / "learners.png")
     return out / "learners.png"
 
 

@@ -13,20 +13,22 @@ from torch import Tensor, nn
 from dqn.analysis.policy import Policy
 from dqn.basics import FRAMES_PER_STEP
 from dqn.envs.atari import SCREEN_SIDE
+from dqn.outputs import require_free
 from dqn.runs.files import write_atomically
 
 
 class _Greedy(nn.Module):
     def __init__(self, policy: Policy) -> None:
         super().__init__()
-        self.network, self._unit = policy.network, policy.spec.reward_unit
+        self.network = policy.network
 
     def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
-        q = self.network.values(observations) * self._unit
+        q = self.network.q_values(observations)
         return q, q.argmax(1)
 
 
 def write_onnx(policy: Policy, path: Path) -> None:
+    require_free(path, signature="action_names")  # which its metadata has
     example = np.zeros((2, *policy.observation_shape), policy.spec.frame_dtype)
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)  # it lists optional packages
     with warnings.catch_warnings(action="ignore"):

@@ -14,6 +14,7 @@ from dqn.envs.interface import EnvSpec
 from dqn.errors import UserError
 from dqn.runs.folder import WEIGHT_FILES
 from dqn.runtime.device import choose_device, send
+from dqn.settings.run import Consent
 from dqn.training.build_network import build_network
 from dqn.training.experiment import Experiment, open_experiment
 
@@ -25,10 +26,9 @@ class QTable(nn.Module):
         super().__init__()
         assert spec.allowed is not None
         self.q = nn.Buffer(torch.zeros(spec.allowed.shape, dtype=torch.float64))
-        self._unit = spec.reward_unit
 
-    def values(self, observations: Tensor) -> Tensor:
-        return self.q[observations[:, -1]] / self._unit
+    def q_values(self, observations: Tensor) -> Tensor:
+        return self.q[observations[:, -1]]
 
 
 @dataclass(frozen=True)
@@ -64,8 +64,8 @@ class Policy:
             raise UserError(
                 "Expected raw pixels from 0 to 255, as integers; the policy scales them."
             )
-        q = self.network.values(send(np.array(batch, self.spec.frame_dtype), self.device))
-        return np.asarray(q.cpu().numpy() * self.spec.reward_unit)
+        q = self.network.q_values(send(np.array(batch, self.spec.frame_dtype), self.device))
+        return np.asarray(q.cpu().numpy())
 
     def act(self, observation: ArrayLike) -> int:
         """The best action for one observation. A stack of one frame may be given as that frame."""
@@ -75,12 +75,16 @@ class Policy:
 
 
 def load_policy(
-    run: str | Path, checkpoint: str = "last", device: str = "cpu", trust: bool = False
+    run: str | Path,
+    checkpoint: str = "last",
+    device: str = "cpu",
+    trust: bool = False,
+    accept_changes: bool = False,
 ) -> Policy:
     """`checkpoint` is "last" or "best". Code that the run names is imported only on `trust`."""
     if checkpoint not in WEIGHT_FILES:
         raise UserError(f"checkpoint={checkpoint}: should be {' or '.join(WEIGHT_FILES)}.")
-    experiment = open_experiment(run, trust)
+    experiment = open_experiment(run, Consent(trust=trust, accept_changes=accept_changes))
     weights, notes = experiment.folder.read_weights(checkpoint)
     agent, spec = experiment.settings.agent, experiment.task.spec
     blank = torch.as_tensor(np.zeros((1, agent.frame_stack, *spec.frame_shape), spec.frame_dtype))

@@ -4,9 +4,10 @@ from pathlib import Path
 from typing import Any
 
 from dqn.analysis.policy import Policy
-from dqn.errors import require_extra
-from dqn.evaluation.play import Game, play_games, summarize
+from dqn.errors import require_extra, user_path
+from dqn.evaluation.play import Arena, Game, summarize
 from dqn.evaluation.screens import Camera
+from dqn.outputs import require_free
 from dqn.runtime.lanes import open_lanes
 from dqn.runtime.limits import usable_cores
 
@@ -23,6 +24,8 @@ def evaluate(
     settings, task = policy.experiment.settings, policy.experiment.task
     if video:
         require_extra("analysis", "av")
+        video = user_path(video)
+        require_free(video)
         camera = Camera(task, settings)
     games = play(policy, episodes, seed, epsilon, max_steps)
     result = {"env": settings.env, "step": policy.step} | summarize(settings.env, games)
@@ -44,6 +47,5 @@ def play(
 ) -> list[Game]:
     settings, task = policy.experiment.settings, policy.experiment.task
     with open_lanes(0, kernel_threads=1):  # the cores go to whole games
-        return play_games(
-            policy.q_values, task, settings, count, seed, epsilon, max_steps, usable_cores()
-        )
+        arena = Arena(task, settings, usable_cores())
+        return arena.play(policy.q_values, count, seed, epsilon, max_steps)

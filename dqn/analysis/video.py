@@ -7,6 +7,7 @@ from pathlib import Path
 import av
 
 from dqn.basics import Array
+from dqn.outputs import SIGNATURE
 from dqn.runs.files import write_atomically
 
 SMALL_SCREEN = 320
@@ -15,6 +16,7 @@ SMALL_SCREEN = 320
 def write_video(path: Path, screens: Iterable[Array], per_second: float) -> None:
     content = io.BytesIO()
     with av.open(content, "w", format="mp4") as container:
+        container.metadata["comment"] = SIGNATURE
         stream = container.add_stream(
             "h264", rate=round(per_second), options={"preset": "veryfast"}
         )

@@ -66,12 +66,12 @@ def launch(pending: dict[Job, Experiment], launcher: str, for_hydra: list[str], 
 
 def share_machine(experiments: list[Experiment], limit: int) -> Shares:
     from dqn.runtime.device import count_gpus
-    from dqn.training.machine import WORKING_BYTES, replay_bytes
+    from dqn.training.machine import replay_bytes, working_bytes
 
     cores = usable_cores()
     gpus = count_gpus() if all(e.settings.device in ("auto", "cuda") for e in experiments) else 0
     asked = max(e.settings.threads or (CORES_TO_FEED_A_GPU if gpus else 1) for e in experiments)
-    largest = WORKING_BYTES + max(map(replay_bytes, experiments))
+    largest = max(working_bytes(e, cores) + replay_bytes(e) for e in experiments)
     slots = min(limit, len(experiments), max(cores // asked, gpus), usable_memory() // largest)
     slots = max(slots, 1)
     return Shares(slots, max(cores // slots, 1), gpus)

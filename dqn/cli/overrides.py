@@ -1,5 +1,6 @@
 """Hydra's `key=value` arguments, read into plain values."""
 
+import argparse
 from typing import Any
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
@@ -7,6 +8,18 @@ from hydra.errors import HydraException
 
 from dqn.errors import UserError
 from dqn.schema import Section, check_key, keys_of
+
+
+def read_flags(words: list[str]) -> tuple[list[str], bool, bool]:
+    """The other arguments; whether this is a sweep; whether only to print the settings."""
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False, exit_on_error=False)
+    parser.add_argument("-m", "--multirun", action="store_true")
+    parser.add_argument("-c", "--cfg", choices=["job"])
+    try:
+        flags, arguments = parser.parse_known_args(words)
+    except argparse.ArgumentError as error:
+        raise UserError(f"{error}. --cfg job prints the settings.") from None
+    return arguments, flags.multirun, bool(flags.cfg)
 
 
 def read_choices(schema: type[Section], arguments: list[str], sweep: bool) -> dict[str, list[Any]]:

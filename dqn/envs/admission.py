@@ -1,6 +1,7 @@
 """Whether what `env=` names makes environments that can be learned, found without playing them."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Any
 
 import gymnasium
@@ -65,9 +66,12 @@ def _describe(name: str, env: GymEnv) -> EnvSpec:
             f"env={name} has {kind} actions, {actions}; Q-learning needs Discrete ones."
         )
     names = tuple(str(actions.start + offset) for offset in range(actions.n))
+    limit = 0
+    with suppress(AttributeError):  # where gymnasium.wrappers.TimeLimit keeps it
+        limit = env.get_wrapper_attr("_max_episode_steps")
     shape = seen.shape or ()
     if seen.dtype == np.uint8 and len(shape) in (2, 3) and min(shape[:2]) >= SMALLEST_IMAGE:
-        return EnvSpec((*shape[2:], *shape[:2]), "uint8", names)
+        return EnvSpec((*shape[2:], *shape[:2]), "uint8", names, time_limit=limit)
     for where, part in _parts(seen, "observation"):
         if not _flattens(part):
             raise UserError(
@@ -76,7 +80,7 @@ def _describe(name: str, env: GymEnv) -> EnvSpec:
             )
     if not spaces.flatdim(seen):
         raise UserError(f"env={name} has an empty observation_space. Give it at least one number.")
-    return EnvSpec((spaces.flatdim(seen),), "float32", names)
+    return EnvSpec((spaces.flatdim(seen),), "float32", names, time_limit=limit)
 
 
 def _space(name: str, env: GymEnv, which: str) -> Space:

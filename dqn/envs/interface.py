@@ -1,5 +1,6 @@
 """What every kind of environment looks like to an agent."""
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
@@ -22,6 +23,12 @@ class EnvSpec:
     """On a finite MDP: the numbers of the states that are not terminal."""
     reward_unit: float = 1.0
     """The learner sees rewards in this unit, so that one learning rate suits every finite MDP."""
+    time_limit: int = 0
+    """In steps, if a Gymnasium environment states one."""
+
+    @property
+    def frame_bytes(self) -> int:
+        return math.prod(self.frame_shape) * np.dtype(self.frame_dtype).itemsize
 
     @property
     def is_image(self) -> bool:

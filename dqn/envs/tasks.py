@@ -18,7 +18,7 @@ from dqn.envs.checked import GymEnv
 from dqn.envs.gym import GymEnvs
 from dqn.envs.interface import Envs, EnvSpec
 from dqn.envs.separate import MOST_IN_LOCKSTEP, SeparateEnvs
-from dqn.errors import UserError, did_you_mean
+from dqn.errors import UserError, did_you_mean, user_path
 from dqn.mdp.catalog import BUILT_IN, FILE_SUFFIXES, load_mdp, names_mdp
 from dqn.mdp.model import MDP
 from dqn.mdp.simulator import Simulator
@@ -33,6 +33,7 @@ class AtariTask:
     name: str
     game: Game
     kind: Kind = "pixels"
+    file: None = None
 
     @cached_property
     def spec(self) -> EnvSpec:
@@ -60,6 +61,7 @@ class GymTask:
     name: str
     make_one: Callable[..., GymEnv]
     spec: EnvSpec
+    file: None = None
 
     @property
     def kind(self) -> Kind:
@@ -91,7 +93,7 @@ Task = AtariTask | GymTask | FiniteTask
 def find_task(name: str) -> Task:
     if names_mdp(name):
         is_file = name.lower().endswith(FILE_SUFFIXES)
-        return FiniteTask(name, load_mdp(name), Path(name).expanduser() if is_file else None)
+        return FiniteTask(name, load_mdp(name), user_path(name) if is_file else None)
     if usercode.names_code(name):
         source, _, entry = name.rpartition(":")
         usercode.import_source(source)

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from functools import cache
+from queue import Empty, SimpleQueue
 from typing import Any
 
 import numpy as np
@@ -21,8 +21,8 @@ from dqn.settings.run import Settings
 
 GROUP = 8
 """At most this many games share a forward pass. Fixed, so that scores ignore the core count."""
-LIMIT_STEPS = 27_000
-"""For environments that have no protocol, and perhaps no end."""
+LIMIT_STEPS = 108_000
+"""For environments that have no protocol and perhaps no end, unless they state a longer one."""
 
 
 @dataclass
@@ -35,49 +35,60 @@ class Game:
     truncated: bool = True
 
 
-def play_games(
-    q_values: Callable[[Array], Array],
-    task: Task,
-    settings: Settings,
-    count: int,
-    seed: int,
-    epsilon: float | None = None,
-    max_steps: int | None = None,
-    cores: int = 1,
-    may_stop: MayStop = lambda: None,
-) -> list[Game]:
-    """Each game has a seed of its own and is played to its end, so none is favoured."""
-    protocol = settings.protocol
-    if epsilon is None:
-        epsilon = protocol.eval_epsilon if protocol else 0.0
-    limit = math.ceil(protocol.eval_limit_frames / FRAMES_PER_STEP) if protocol else LIMIT_STEPS
-    limit = min(limit, max_steps or limit)
-    abandoned = threading.Event()
-    games = [Game(derive_seed(seed, "game", number)) for number in range(count)]
+class Arena:
+    """Where a task's games are played. It keeps its environments, which are slow to make."""
 
-    @cache  # making an emulator holds up every thread for 0.1 s, so each reuses its own
-    def env_at(thread: int, place: int) -> Envs:
-        return task.make(1, protocol)
+    def __init__(self, task: Task, settings: Settings, cores: int = 1) -> None:
+        self._task, self._settings, self._cores = task, settings, cores
+        self._free_envs: SimpleQueue[Envs] = SimpleQueue()
+        self.limit_steps = max(LIMIT_STEPS, task.spec.time_limit)
+        if settings.protocol:
+            self.limit_steps = math.ceil(settings.protocol.eval_limit_frames / FRAMES_PER_STEP)
 
-    def play_group(group: list[Game]) -> None:
-        rng, thread = stream(group[0].seed, "evaluation"), threading.get_ident()
-        depth = settings.agent.frame_stack
-        seats = [_Seat(game, env_at(thread, place), depth) for place, game in enumerate(group)]
-        for _ in range(limit):
-            may_stop()
-            q = q_values(np.concatenate([seat.stack.observations for seat in seats]))
-            for seat, action in zip(seats, epsilon_greedy(q, epsilon, rng)[:, None], strict=True):
-                seat.send(action)
-            if not (seats := [seat for seat in seats if seat.plays_on()]) or abandoned.is_set():
-                break
+    def play(
+        self,
+        q_values: Callable[[Array], Array],
+        count: int,
+        seed: int,
+        epsilon: float | None = None,
+        max_steps: int | None = None,
+        may_stop: MayStop = lambda: None,
+    ) -> list[Game]:
+        """Each game has a seed of its own and is played to its end, so none is favoured."""
+        protocol, depth = self._settings.protocol, self._settings.agent.frame_stack
+        if epsilon is None:
+            epsilon = protocol.eval_epsilon if protocol else 0.0
+        limit = max_steps or self.limit_steps
+        abandoned = threading.Event()
+        games = [Game(derive_seed(seed, "game", number)) for number in range(count)]
 
-    groups = math.ceil(count / GROUP)
-    with ThreadPoolExecutor(cores) as pool:
+        def play_group(group: list[Game]) -> None:
+            rng, envs = stream(group[0].seed, "evaluation"), [self._free_env() for _ in group]
+            seats = [_Seat(game, env, depth) for game, env in zip(group, envs, strict=True)]
+            for _ in range(min(limit, self.limit_steps) if protocol else limit):
+                may_stop()
+                q = q_values(np.concatenate([seat.stack.observations for seat in seats]))
+                actions = epsilon_greedy(q, epsilon, rng)[:, None]
+                for seat, action in zip(seats, actions, strict=True):
+                    seat.send(action)
+                if not (seats := [seat for seat in seats if seat.plays_on()]) or abandoned.is_set():
+                    break
+            for env in envs:
+                self._free_envs.put(env)
+
+        groups = math.ceil(count / GROUP)
+        with ThreadPoolExecutor(self._cores) as pool:
+            try:
+                list(pool.map(play_group, [games[first::groups] for first in range(groups)]))
+            finally:
+                abandoned.set()  # so that Ctrl-C need not wait for the games in play
+        return games
+
+    def _free_env(self) -> Envs:
         try:
-            list(pool.map(play_group, [games[first::groups] for first in range(groups)]))
-        finally:
-            abandoned.set()  # so that Ctrl-C need not wait for the games in play
-    return games
+            return self._free_envs.get_nowait()
+        except Empty:
+            return self._task.make(1, self._settings.protocol)
 
 
 class _Seat:

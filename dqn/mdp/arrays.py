@@ -53,7 +53,7 @@ def transition_rows(transitions: Any, by_action: bool) -> Matrix:
 def reward_rows(rewards: Any, n_states: int, n_actions: int, by_action: bool) -> Floats | Matrix:
     """Dense [S, A], or sparse [S * A, S] if they depend on the successor."""
     pairs = n_states, n_actions
-    if sparse.issparse(rewards) and rewards.shape == pairs:
+    if getattr(rewards, "shape", None) == pairs and hasattr(rewards, "toarray"):
         rewards = rewards.toarray()
     if not sparse.issparse(rewards) and not is_matrix_for_each_action(rewards):
         cube = (n_actions, n_states, n_states) if by_action else (*pairs, n_states)
@@ -108,7 +108,7 @@ def _pair_rows(what: str, given: Any, by_action: bool) -> Matrix:
 
 
 def _stacked(what: str, given: Any) -> Any:
-    parts = [part if sparse.issparse(part) else numbers(what, part) for part in given]
+    parts: list[Any] = [part if sparse.issparse(part) else numbers(what, part) for part in given]
     square = (max(parts[0].shape, default=0),) * 2
     for action, part in enumerate(parts):
         if part.shape != square:

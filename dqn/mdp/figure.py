@@ -12,6 +12,7 @@ from dqn.digits import DIGITS, digits_for, significant
 from dqn.mdp.display import printable
 from dqn.mdp.model import Grid
 from dqn.mdp.solution import Solution
+from dqn.outputs import save_signed
 
 MAX_BARS = 60
 MAX_COLOURS = 10
@@ -36,7 +37,7 @@ def save_figure(solution: Solution, path: str | Path, title: str) -> None:
         else:
             axes.plot(solution.v, ".", markersize=3, rasterized=True)
             axes.set(xlabel="state, in order", ylabel="V")
-        figure.savefig(path)
+        save_signed(figure, Path(path))
 
 
 def _draw_map(axes: Axes, solution: Solution, grid: Grid) -> None:

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from dqn.errors import UserError, did_you_mean
-from dqn.mdp.documents import read_document
+from dqn.documents import read_document
+from dqn.errors import UserError, did_you_mean, user_path
 from dqn.mdp.model import MDP, Floats, distribution
 from dqn.mdp.policies import as_probabilities
 
@@ -81,7 +81,7 @@ def parse_mdp(document: Any, gamma: float | None = None) -> MDP:
 
 def _read(name: str | Path, from_python: str) -> Any:
     """Under another suffix YAML is still read, but a failure is blamed on the format."""
-    path = Path(name).expanduser()
+    path = user_path(name)
     if path.suffix.lower() in FILE_SUFFIXES or not path.is_file():
         return read_document(path)
     with suppress(UserError):

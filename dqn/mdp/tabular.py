@@ -76,7 +76,7 @@ class TabularAgent:
             learn(state, position, reward, after, ended)
             state, score, length = after, score + reward, length + 1
             if ended or length == time_limit:
-                episodes.append(Episode(step, score, length))
+                episodes.append(Episode(step, score, length, not ended))
                 state, score, length = self._simulator.start(restart), 0.0, 0
         self._game, self.steps = (state, score, length), numbers[-1]
         return episodes

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from dqn.basics import Array
-from dqn.replay.ring import Ring
+from dqn.replay.ring import MayJoin, Ring
 from dqn.replay.shifts import shift_randomly
 from dqn.runtime.device import send
 from dqn.runtime.seeds import stream
@@ -44,10 +44,12 @@ class BatchReader(NamedTuple):
     needs_next: bool = True
     """Stored labels have no use for next observations, which are half of a batch's bytes."""
 
-    def read(self, steps: Array, weights: Array, drawn_before: int = 0) -> Batch:
+    def read(
+        self, steps: Array, weights: Array, drawn_before: int = 0, may_join: MayJoin | None = None
+    ) -> Batch:
         ring, count = self.ring, len(steps)
         rng = stream(self.seed, "batch", drawn_before)
-        rewards, discounts, last_steps = ring.returns(steps, self.n_steps, self.gamma)
+        rewards, discounts, last_steps = ring.returns(steps, self.n_steps, self.gamma, may_join)
         fields = (
             ring.observations(steps),
             ring.actions(steps),

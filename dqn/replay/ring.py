@@ -6,6 +6,7 @@ out which ones a batch needs is cheap arithmetic on the host.
 """
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,11 @@ from dqn.envs.interface import EnvSpec
 from dqn.runtime.device import CPU, allocate, send
 
 BYTES_BESIDE_FRAME = 10
+PASS_BYTES = 2_000_000
+"""Of observations in one forward pass: enough to be efficient, few enough to stay in cache."""
+
+MayJoin = Callable[[Array], Array]
+"""Whether each of these steps may join a sum of rewards that began before it."""
 
 
 class Row(NamedTuple):
@@ -49,9 +55,15 @@ class Ring:
         self.capacity = math.ceil(capacity / envs) * envs
         self.slots = self._slots_for(envs, capacity, stack)
         self.steps = 0
+        self.largest_reward = 0.0
+        """The largest size of any that was ever stored."""
+        self.reward_unit = 1.0
+        """Of `returns`."""
         # One more slot holds the blank that pads a stack before the start of its game.
         self._frames = allocate((self.slots + 1, *spec.frame_shape), spec.frame_dtype, device)
         self._frames[self.slots] = 0
+        self.frame_bytes = spec.frame_bytes
+        self.steps_per_pass = min(max(1, PASS_BYTES // (stack * self.frame_bytes)), 4096)
         self._actions = np.zeros(self.slots, np.int32)
         self._rewards = np.zeros(self.slots, np.float32)
         self._stops = np.zeros(self.slots, bool)
@@ -60,8 +72,7 @@ class Ring:
 
     @classmethod
     def bytes_needed(cls, spec: EnvSpec, envs: int, capacity: int, stack: int) -> int:
-        frame = math.prod(spec.frame_shape) * np.dtype(spec.frame_dtype).itemsize
-        return cls._slots_for(envs, capacity, stack) * (frame + BYTES_BESIDE_FRAME)
+        return cls._slots_for(envs, capacity, stack) * (spec.frame_bytes + BYTES_BESIDE_FRAME)
 
     @staticmethod
     def _slots_for(envs: int, capacity: int, stack: int) -> int:
@@ -84,6 +95,7 @@ class Ring:
         slots = self._row_slots()
         self._actions[slots] = row.actions
         self._rewards[slots] = row.rewards
+        self.largest_reward = max(self.largest_reward, float(np.abs(self._rewards[slots]).max()))
         self._stops[slots] = row.stops
         self._keep_final_frames(self.steps, row.resets & ~row.stops, row.final_frames)
         self.steps += self.envs
@@ -94,11 +106,17 @@ class Ring:
     def actions(self, steps: Array) -> Array:
         return np.asarray(self._actions[steps % self.slots], np.int64)
 
-    def returns(self, steps: Array, n: int, gamma: float) -> Returns:
+    def returns(
+        self, steps: Array, n: int, gamma: float, may_join: MayJoin | None = None
+    ) -> Returns:
         window = steps[:, None] + self.envs * np.arange(n)
         counted = np.ones(window.shape, bool)
         counted[:, 1:] = np.logical_and.accumulate(self.leads_on(window[:, :-1]), axis=1)
-        rewards = np.where(counted, self._rewards[window % self.slots], 0) * gamma ** np.arange(n)
+        if may_join and (later := counted & (np.arange(n) > 0)).any():
+            counted[later] = may_join(window[later])
+            counted = np.logical_and.accumulate(counted, axis=1)
+        rewards = np.where(counted, self._rewards[window % self.slots], 0)
+        rewards = rewards * (gamma ** np.arange(n) / self.reward_unit)
         length = counted.sum(axis=1)
         last_steps = steps + self.envs * (length - 1)
         discounts = np.where(self._stops[last_steps % self.slots], 0, gamma**length)
@@ -132,6 +150,7 @@ class Ring:
             "steps": self.steps,
             "actions": self._actions,
             "rewards": self._rewards,
+            "largest_reward": self.largest_reward,
             "stops": self._stops,
             "game_starts": self._game_starts,
             "next_frames": self.read_frames(here),
@@ -142,6 +161,7 @@ class Ring:
     def restore(self, state: State) -> None:
         self.steps = int(state["steps"])
         self._actions[:], self._rewards[:] = state["actions"], state["rewards"]
+        self.largest_reward = float(state.get("largest_reward", np.abs(self._rewards).max()))
         self._stops[:], self._game_starts[:] = state["stops"], state["game_starts"]
         self.write_frames(np.arange(self.steps, self.steps + self.envs), state["next_frames"])
         steps = state["final_steps"].tolist()

@@ -8,6 +8,7 @@ kept, with the frames that either needs.
 """
 
 import logging
+import re
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -20,15 +21,20 @@ from safetensors import SafetensorError
 
 from dqn.basics import Array, State, flatten, nest
 from dqn.errors import UserError
-from dqn.runs.files import sync_folder, write_atomically
+from dqn.runs.files import PARTIAL, sync_folder, write_atomically
 
-SEGMENT_STEPS = 4096
+SEGMENT_STEPS, SEGMENT_BYTES = 4096, 30_000_000
+"""A segment holds no more than either."""
+MOST_THREADS, COPIES_OF_A_SEGMENT = 4, 3
+_STATE = r"state-\d{9}\.zst"
+_OWN_FILE = rf"({_STATE}|frames-(0|[1-9]\d*)-[1-9]\d*\.zst)({re.escape(PARTIAL)})?"
 
 log = logging.getLogger(__name__)
 
 
 class FrameStore(Protocol):
     envs: int
+    frame_bytes: int
 
     @property
     def frame_span(self) -> range: ...
@@ -42,9 +48,21 @@ class DamagedFileError(UserError):
     pass
 
 
+def saving_bytes(frame_bytes: int, capacity: int, threads: int) -> int:
+    """The most memory that the frames take on their way to or from the disk."""
+    at_once = min(min(threads, MOST_THREADS) * _segment_steps(frame_bytes), capacity)
+    return COPIES_OF_A_SEGMENT * at_once * frame_bytes
+
+
+def _segment_steps(frame_bytes: int) -> int:
+    return max(1, min(SEGMENT_STEPS, SEGMENT_BYTES // frame_bytes))
+
+
 class Checkpoints:
     def __init__(self, run: Path, frames: FrameStore | None, threads: int = 1) -> None:
-        self._folder, self._frames, self._threads = run / "checkpoint", frames, threads
+        """With no `frames`, only the state is saved or loaded."""
+        self._folder, self._frames = run / "checkpoint", frames
+        self._threads = min(threads, MOST_THREADS)
         self._number = 0
         self._segments: list[range] = []
 
@@ -66,7 +84,7 @@ class Checkpoints:
         keep = {self._state_file(self._number), self._state_file(self._number + 1)}
         keep |= {self._segment_file(segment) for segment in segments + self._segments}
         self._number, self._segments = self._number + 1, segments
-        for path in set(self._folder.iterdir()) - keep:
+        for path in set(self._files(_OWN_FILE)) - keep:
             path.unlink()
 
     def load(self) -> State:
@@ -99,17 +117,19 @@ class Checkpoints:
             self._frames.write_frames(steps, frames)
 
         with ThreadPoolExecutor(self._threads) as pool:
-            list(pool.map(load_segment, segments))
+            list(pool.map(load_segment, segments if self._frames else []))
         self._number, self._segments = int(path.stem.partition("-")[2]), segments
         return state
 
     def _plan_segments(self) -> Iterator[range]:
         """Segments end on a fixed grid, so only the newest, unfilled one is ever written twice."""
-        span = self._frames.frame_span if self._frames else range(0)
+        if self._frames is None:
+            return
+        span, size = self._frames.frame_span, _segment_steps(self._frames.frame_bytes)
         written = {segment.stop: segment for segment in self._segments}
         start = span.start
         while start < span.stop:
-            stop = min((start // SEGMENT_STEPS + 1) * SEGMENT_STEPS, span.stop)
+            stop = min((start // size + 1) * size, span.stop)
             yield written.get(stop, range(start, stop))
             start = stop
 
@@ -125,7 +145,12 @@ class Checkpoints:
         return np.asarray(steps[np.argsort(steps % self._frames.envs, kind="stable")])
 
     def _state_files(self) -> list[Path]:
-        return sorted(self._folder.glob("state-*.zst"))
+        return self._files(_STATE)
+
+    def _files(self, pattern: str) -> list[Path]:
+        """Whatever else lies in the folder is the user's."""
+        named = (path for path in self._folder.glob("*") if re.fullmatch(pattern, path.name))
+        return sorted(filter(Path.is_file, named))
 
     def _state_file(self, number: int) -> Path:
         return self._folder / f"state-{number:09}.zst"

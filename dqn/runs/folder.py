@@ -2,25 +2,29 @@
 
 import fcntl
 import json
+import shutil
+import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import safetensors.numpy
-import yaml
 from safetensors import SafetensorError, safe_open
 
 from dqn.basics import Array
 from dqn.errors import UserError
 from dqn.runs.files import PARTIAL, write_atomically
-from dqn.settings.layers import read_yaml, settle
+from dqn.schema import validate
+from dqn.settings.layers import read_yaml
 from dqn.settings.run import Settings
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 WEIGHT_FILES = {"last": "weights.safetensors", "best": "best.safetensors"}
+MDP_SUFFIXES = (".yaml", ".yml", ".json")
+RESULTS = (*WEIGHT_FILES.values(), "summary.json", "metrics.jsonl")
 
 
 @dataclass(frozen=True)
@@ -55,18 +59,38 @@ class RunFolder:
                     f"{self.path} holds other files and no run. Choose another run_dir."
                 )
             return
-        stored, asked = self.read_settings().experiment(), settings.experiment()
+        stored, asked = self.read_settings().learning_keys(), settings.learning_keys()
         if self.played(settings.env, mdp_file):
             stored["env"] = asked["env"]
-        elif copy := self.mdp_copy():
-            stored["env"] = f"the file saved as {copy.name}"
         for key in asked | stored:
             if stored.get(key) != asked.get(key):
-                raise UserError(
-                    f"{self.path} holds a run with {key}={stored.get(key)}, not {asked.get(key)}. "
-                    "For a new run choose another run_dir. To continue this one with its own "
-                    "settings, give run_dir and no env."
-                )
+                raise self.holds_another(f"{key}={stored.get(key)}, not {asked.get(key)}")
+
+    def holds_another(self, difference: str) -> UserError:
+        return UserError(
+            f"{self.path} holds a run with {difference}. For a new run choose another run_dir. "
+            "To continue this one with its own settings, give run_dir and no env."
+        )
+
+    @property
+    def results(self) -> list[Path]:
+        """What training has left here, beside its checkpoints."""
+        paths = (self.path / name for name in RESULTS)
+        return [path for path in paths if path.exists() and path.stat().st_size]
+
+    def set_results_aside(self, later_than: int) -> Path | None:
+        """Copy the results if they are from a later step, since going on would write over them."""
+        step = 0
+        with suppress(UserError):
+            step = self.read_summary().get("steps", 0)
+        with suppress(UserError):
+            step = max(step, int(self.read_weights("last")[1].get("step", 0)))
+        if step <= later_than:
+            return None
+        aside = Path(tempfile.mkdtemp(prefix=f"results-at-step-{step}-", dir=self.path))
+        for path in self.results:
+            shutil.copy(path, aside)
+        return aside
 
     def played(self, env: str, mdp_file: Path | None) -> bool:
         """An MDP file is known by its content, wherever it lies."""
@@ -75,10 +99,9 @@ class RunFolder:
         return self.read_settings().env == env
 
     def write_settings(self, settings: Settings, mdp_file: Path | None = None) -> None:
-        values = settings.model_dump(mode="json")
-        text = yaml.safe_dump(values, sort_keys=False, allow_unicode=True)
-        write_atomically(self.path / "config.yaml", text.encode())
-        if mdp_file and not self.mdp_copy():
+        copy = self.mdp_copy() if self.is_run else None
+        write_atomically(self.path / "config.yaml", settings.as_yaml().encode())
+        if mdp_file and not copy:
             write_atomically(self.path / f"mdp{mdp_file.suffix.lower()}", mdp_file.read_bytes())
 
     def read_settings(self) -> Settings:
@@ -87,14 +110,15 @@ class RunFolder:
         self.read_summary()  # a newer format is the better explanation of any unknown key
         values = read_yaml(self.path / "config.yaml")
         try:
-            return settle(values)
+            return validate(Settings, _migrated(values))
         except UserError as error:
             raise UserError(f"{self.path / 'config.yaml'} is damaged: {error}") from None
 
     def mdp_copy(self) -> Path | None:
         """The run's own copy of its MDP file, if it was trained on one."""
-        copies = (self.path / f"mdp.{suffix}" for suffix in ("yaml", "yml", "json"))
-        return next(filter(Path.exists, copies), None)
+        own = Path(self.read_settings().env).suffix.lower()
+        suffixes = (own, *MDP_SUFFIXES) if own in MDP_SUFFIXES else ()
+        return next(filter(Path.exists, (self.path / f"mdp{suffix}" for suffix in suffixes)), None)
 
     def write_summary(self, summary: dict[str, Any]) -> None:
         text = json.dumps({"format_version": FORMAT_VERSION} | summary, indent=1, allow_nan=False)
@@ -109,7 +133,10 @@ class RunFolder:
             summary = dict(json.loads(path.read_bytes()))
             version = int(summary["format_version"])
         except (ValueError, TypeError, KeyError) as error:
-            raise UserError(f"{path} is damaged ({error}). Delete it to have it rebuilt.") from None
+            raise UserError(
+                f"{path} is damaged ({error}). Without it the run can still be evaluated, and "
+                "training rebuilds it from checkpoint/ if that is there."
+            ) from None
         if version > FORMAT_VERSION:
             raise UserError(
                 f"{self.path} has format version {version}, and this dqn reads up to "
@@ -122,8 +149,8 @@ class RunFolder:
         content = safetensors.numpy.save(arrays, {"notes": json.dumps(notes)})
         write_atomically(self.path / WEIGHT_FILES[which], content)
 
-    def has_weights(self, which: str) -> bool:
-        return (self.path / WEIGHT_FILES[which]).exists()
+    def remove_weights(self, which: str) -> None:
+        (self.path / WEIGHT_FILES[which]).unlink(missing_ok=True)
 
     def read_weights(self, which: str) -> tuple[dict[str, Array], dict[str, float]]:
         """The arrays, and the notes that were written with them."""
@@ -137,3 +164,11 @@ class RunFolder:
                 return {name: file.get_tensor(name) for name in file.keys()}, notes  # noqa: SIM118
         except (SafetensorError, ValueError, TypeError) as error:
             raise UserError(f"{path} is damaged, or is no safetensors file: {error}") from None
+
+
+def _migrated(values: dict[str, Any]) -> dict[str, Any]:
+    """From format version 1. The keys that it lacks have defaults that do what it did."""
+    with suppress(KeyError, TypeError):
+        if (target := values["agent"]["target"])["kind"] == "double":
+            target |= {"kind": "greedy", "double": True}
+    return values

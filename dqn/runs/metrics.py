@@ -3,7 +3,7 @@
 import json
 import os
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.record_writer import RecordWriter
 
 from dqn.basics import Episode, State
+from dqn.runs.log_file import LogFile
 
 EVENTS = "events.out.tfevents."
 
@@ -19,10 +20,11 @@ EVENTS = "events.out.tfevents."
 class Metrics:
     def __init__(self, folder: Path, saved: State | None = None, step: int = 0) -> None:
         """Cuts both logs back to `saved`, so that steps done twice are logged once."""
-        saved = saved or {"lines": 0, "events": 0, "events_file": 0}
-        self._lines = (folder / "metrics.jsonl").open("ab")
-        _cut(folder / "metrics.jsonl", int(saved["lines"]))
-        numbers = [int(path.suffix[1:]) for path in folder.glob(f"{EVENTS}[0-9]*")]
+        saved = saved or {"events": 0, "events_file": 0}
+        self._lines = LogFile(folder / "metrics.jsonl", saved, step)
+        self.gaps = self._lines.gaps
+        own_files = filter(Path.is_file, folder.glob(EVENTS + "[0-9]" * 6))
+        numbers = [int(path.suffix[1:]) for path in own_files]
         for number in numbers:
             if number >= saved["events_file"]:
                 size = int(saved["events"]) if number == saved["events_file"] else 0
@@ -33,18 +35,20 @@ class Metrics:
         self._write_event(0, file_version="brain.Event:2")
         self._write_event(step + 1, session_log=SessionLog(status=SessionLog.START))
 
-    def episodes(self, episodes: Iterable[Episode], seconds: float) -> None:
+    def episodes(self, episodes: Sequence[Episode], seconds: float) -> None:
         # Formatted directly: a tabular learner ends tens of thousands of episodes a second.
         rest = f'"seconds": {seconds:.3f}, "score": '
+        ends = "}\n", ', "truncated": true}\n'
         lines = [
-            f'{{"kind": "episode", "step": {step}, {rest}{score!r}, "length": {length}}}\n'
-            for step, score, length in episodes
+            f'{{"kind": "episode", "step": {step}, {rest}{score!r}, "length": {length}{ends[cut]}'
+            for step, score, length, cut in episodes
         ]
-        self._lines.write("".join(lines).encode())
+        if episodes:
+            self._lines.write(lines, episodes[-1].step)
 
     def point(self, kind: str, step: int, seconds: float, values: Mapping[str, Any]) -> None:
         line = {"kind": kind, "step": step, "seconds": round(seconds, 3), **values}
-        self._lines.write(f"{json.dumps(line)}\n".encode())
+        self._lines.write([f"{json.dumps(line)}\n"], step)
         self._lines.flush()
         curves = [
             Summary.Value(tag=f"{kind}/{name}", simple_value=value)
@@ -60,14 +64,9 @@ class Metrics:
         )
 
     def state(self) -> State:
-        for file in (self._lines, self._events):
-            file.flush()
-            os.fsync(file.fileno())
-        return {
-            "lines": os.fstat(self._lines.fileno()).st_size,
-            "events": self._events.tell(),
-            "events_file": self._events_number,
-        }
+        os.fsync(self._events.fileno())
+        events = {"events": self._events.tell(), "events_file": self._events_number}
+        return self._lines.state() | events
 
     def close(self) -> None:
         self._lines.close()

@@ -104,19 +104,25 @@ class OptimizerSettings(Section):
     """Within each fit, the rate rises quickly and then falls to zero."""
     eps: Positive = 1e-8
     """The constant in the denominator."""
+    beta2: float = Field(default=0.999, ge=0.8, lt=1)
+    """The decay of Adam's mean squared gradient."""
     max_gradient_norm: Positive | None = None
     """Longer gradients are scaled down to this."""
 
 
 class TargetSettings(Section):
-    kind: Literal["greedy", "double", "advantage", "munchausen"] = "greedy"
-    """The label: greedy, double, advantage or munchausen."""
+    kind: Literal["greedy", "advantage", "munchausen"] = "greedy"
+    """The label: greedy, advantage or munchausen."""
+    double: bool = False
+    """Double DQN: the online network chooses the next action. agent.target=double sets this."""
     temperature: Positive = 0.03
     """Of munchausen's soft policy."""
     scale: float = Field(default=0.9, ge=0, lt=1)
     """The weight of the term that widens the gaps between actions."""
     floor: float = Field(default=-1.0, le=0)
     """That term is clipped below at this."""
+    online_gaps: bool = False
+    """Munchausen takes that term from the online network, not from the target network."""
 
 
 class ResetSettings(Section):
@@ -139,6 +145,8 @@ class AgentSettings(Section):
     """The network sees this many of the latest frames."""
     life_loss: bool = False
     """A lost life stops bootstrapping, even where the protocol does not ask for that."""
+    scale_rewards: bool = False
+    """Learn in units of the largest reward so far. On, except on finite MDPs and with clipping."""
     exploration: ExplorationSettings = Field(default_factory=ExplorationSettings)
 
     replay_capacity: Count = 1_000_000
@@ -163,6 +171,8 @@ class AgentSettings(Section):
     target: TargetSettings = Field(default_factory=TargetSettings)
     n_steps: Count = Field(default=1, le=1000)
     """Rewards summed before bootstrapping."""
+    cut_after_steps: CountOrZero | None = None
+    """From then on, multi-step returns end before an action that is not greedy, and lead to Q*."""
     target_every_steps: CountOrZero = 0
     """The period of the frozen copy that gives labels; 0 means no copy."""
     target_rate: Annotated[float, Field(gt=0, le=1)] | None = None
@@ -215,7 +225,7 @@ class AgentSettings(Section):
                 f"agent.target_every_steps={self.target_every_steps}": self.target_every_steps,
                 "agent.target_rate": self.target_rate,
                 "agent.play_frozen": self.play_frozen,
-                "agent.target=double": self.target.kind == "double",
+                "agent.target=double": self.target.double,
                 f"agent.head={self.head.kind}": self.head.kind != "scalar",
             }
             for key in filter(clashes.get, clashes):

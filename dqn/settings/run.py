@@ -2,6 +2,9 @@
 
 from typing import Any
 
+import yaml
+from pydantic import BaseModel, Field
+
 from dqn.basics import flatten
 from dqn.schema import Count, CountOrZero, DeviceName, Fraction, Positive, Section, Seed
 from dqn.settings.agent import AgentSettings
@@ -14,7 +17,7 @@ class EvalSettings(Section):
     episodes: Count
     """Games in each evaluation."""
     thrifty: bool
-    """Keep evaluation short beside the training so far. Giving every_steps turns this off."""
+    """Evaluate less often, or on fewer games, if they are long. Giving every_steps turns it off."""
 
 
 class CheckpointSettings(Section):
@@ -27,6 +30,15 @@ class LogSettings(Section):
     """The period of the training curves."""
     quiet: bool
     """Print nothing but warnings."""
+
+
+class Origin(BaseModel, frozen=True, extra="forbid", defer_build=True):
+    """What a run records of its own making. None of it can be typed."""
+
+    chosen: tuple[str, ...] | None = None
+    """The keys that its user set; the rest were defaults. Format version 1 did not say."""
+    sources: dict[str, str] = Field(default_factory=dict)
+    """A digest of each code file, and of offline data. Accepted changes are joined by +."""
 
 
 class Settings(Section):
@@ -55,7 +67,37 @@ class Settings(Section):
     """sticky (default) or nature. Atari only."""
     agent: AgentSettings
     """A recipe's name (default fast), or a YAML file."""
+    origin: Origin = Field(default_factory=Origin)
+
+    @property
+    def clips_rewards(self) -> bool:
+        return bool(self.protocol and self.protocol.clip_rewards)
+
+    def as_yaml(self, exclude: set[str] | None = None) -> str:
+        values = self.model_dump(mode="json", exclude=exclude)
+        return yaml.safe_dump(values, sort_keys=False, allow_unicode=True)
+
+    def flat(self) -> dict[str, Any]:
+        """Every key that can be typed, with its value."""
+        return flatten(self.model_dump(mode="json", exclude={"origin"}))
+
+    def learning_keys(self) -> dict[str, Any]:
+        """Those that affect learning. All others may change when a run is continued."""
+        return flatten(self.model_dump(mode="json", include={"env", "seed", "protocol", "agent"}))
 
     def experiment(self) -> dict[str, Any]:
-        """The keys that affect learning. All others may change when a run is continued."""
-        return flatten(self.model_dump(mode="json", include={"env", "seed", "protocol", "agent"}))
+        """All that shapes what is learnt: those keys, the code and the data."""
+        return self.learning_keys() | flatten(self.origin.sources, "sources.")
+
+
+class Consent(Section):
+    """Keys of one command, which no run stores."""
+
+    trust: bool = False
+    """Import the network, loss or environment that a stored run names in a Python file."""
+    accept_changes: bool = False
+    """Go on although such a file has changed since the run began."""
+
+
+class TrainKeys(Consent, Settings):
+    pass

@@ -54,10 +54,11 @@ def build_agent(experiment: Experiment, machine: Machine) -> Iterator[FittedQ]:
         actor = _actor(settings, envs, copy.deepcopy(fitter.learner.online), device)
 
         built = FittedQ(actor, ring, fitter, cadence, actor_lanes, held_out=typical.to(device))
+        built.scale_rewards = agent.scale_rewards
         if agent.offline:
             built.load_replay = partial(load_replay, agent.offline, ring, machine.cores)
         if device.type == "cuda":
-            capture_graphs(built)
+            built.graphs = capture_graphs(built)
         yield built
 
 
@@ -87,7 +88,7 @@ def _actor(
         snapshot.values,
         exploration.Exploration(choose, name, agent.exploration_at),
         agent.frame_stack,
-        clip_rewards=bool(protocol and protocol.clip_rewards),
+        clip_rewards=settings.clips_rewards,
         stop_at_lost_life=agent.life_loss or bool(protocol and protocol.life_loss),
         device=device,
         seed=settings.seed,

@@ -1,6 +1,7 @@
 """From settings to the learning half of a deep agent."""
 
 import copy
+import math
 from collections.abc import Callable
 from fractions import Fraction
 from functools import partial
@@ -9,6 +10,7 @@ from dqn.agent import optimizers, targets
 from dqn.agent.anchor import Anchor
 from dqn.agent.cadence import Cadence, Period
 from dqn.agent.fitter import Fitter, Renewal
+from dqn.agent.gaps import Widening
 from dqn.agent.labels import StoredLabels
 from dqn.agent.learner import Learner
 from dqn.agent.network import QNetwork
@@ -30,12 +32,12 @@ def build_fitter(
     spread: Spread,
 ) -> Fitter:
     online = new_network(0).to(reader.device)
-    target, labels, anchor = _target(agent), None, None
+    target, labels, anchor = _target(agent, online.widening), None, None
     label_steps = Fraction(0 if agent.target_rate else agent.target_every_steps)
     if agent.anchor:
         anchor = Anchor(agent.anchor, reader.ring.slots, online.actions, reader.device)
     if agent.fits_per_round:
-        target = labels = StoredLabels(target, agent.trace, reader, spread, anchor)
+        target = labels = StoredLabels(target, agent.trace, reader, spread, anchor, online.widening)
         label_steps = Fraction(agent.round_steps, agent.fits_per_round)
 
     frozen = copy.deepcopy(online) if label_steps or agent.target_rate else online
@@ -62,19 +64,22 @@ def build_fitter(
         renewals,
         labels,
         agent.play_frozen,
+        math.inf
+        if agent.cut_after_steps is None
+        else agent.cut_after_steps / agent.steps_per_update,
     )
 
 
 def _optimizer(agent: AgentSettings, network: QNetwork, spread: Spread) -> optimizers.Optimizer:
     settings = agent.optimizer
-    rules = {"rmsprop": optimizers.centred_rmsprop, "muon": optimizers.muon}
-    rule = rules.get(settings.kind, optimizers.adam)
-    if rule is optimizers.muon:
+    rule: optimizers.Rule = partial(optimizers.adam, eps=settings.eps, beta2=settings.beta2)
+    if settings.kind == "rmsprop":
+        rule = partial(optimizers.centred_rmsprop, eps=settings.eps)
+    elif settings.kind == "muon":
+        rule = partial(optimizers.muon, eps=settings.eps, beta2=settings.beta2)
         spread = Spread()  # it needs whole matrices
     parameters = [parameter for parameter in network.parameters() if parameter.requires_grad]
-    return optimizers.Optimizer(
-        parameters, partial(rule, eps=settings.eps), settings.max_gradient_norm, spread
-    )
+    return optimizers.Optimizer(parameters, rule, settings.max_gradient_norm, spread)
 
 
 def _sampler(agent: AgentSettings, reader: BatchReader) -> samplers.Sampler:
@@ -91,20 +96,15 @@ def _sampler(agent: AgentSettings, reader: BatchReader) -> samplers.Sampler:
     return kind(reader.ring, reader.seed)
 
 
-def _target(agent: AgentSettings) -> targets.Target:
+def _target(agent: AgentSettings, widening: Widening) -> targets.Target:
     settings = agent.target
-    rules: dict[str, targets.Target] = {
-        "greedy": targets.greedy,
-        "double": targets.double,
-        "advantage": partial(targets.advantage, scale=settings.scale, floor=settings.floor),
-        "munchausen": partial(
-            targets.munchausen,
-            temperature=settings.temperature,
-            scale=settings.scale,
-            floor=settings.floor,
-        ),
-    }
-    return rules[settings.kind]
+    plain = partial(targets.greedy, double=settings.double)
+    if settings.kind == "greedy":
+        return plain
+    if settings.kind == "munchausen":
+        plain = partial(targets.soft, temperature=settings.temperature, double=settings.double)
+    online_gaps = settings.kind == "advantage" or settings.online_gaps
+    return partial(targets.widened, plain=plain, widening=widening, online_gaps=online_gaps)
 
 
 def _rate(agent: AgentSettings, fits: Period, update: int) -> float:
@@ -114,7 +114,7 @@ def _rate(agent: AgentSettings, fits: Period, update: int) -> float:
         done = min(update * agent.steps_per_update / settings.decay_steps, 1)
         rate += (settings.final_rate - rate) * done
     if settings.kind == "radam":
-        rate *= optimizers.rectification(update + 1)
+        rate *= optimizers.rectification(update + 1, settings.beta2)
     if settings.anneal_each_fit:
         fit = fits.span(update)
         done = (update - fit.start + 0.5) / len(fit)

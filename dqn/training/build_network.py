@@ -8,13 +8,14 @@ from torch import Tensor, nn
 
 from dqn import usercode
 from dqn.agent import distributional, heads, torsos
+from dqn.agent.gaps import Widening
 from dqn.agent.layers import NoisyLinear
 from dqn.agent.network import QNetwork
 from dqn.agent.side_gradients import Linear
 from dqn.agent.user_torso import settled
 from dqn.envs.interface import EnvSpec
 from dqn.errors import UserError
-from dqn.settings.agent import AgentSettings, NetworkSettings
+from dqn.settings.agent import AgentSettings, NetworkSettings, TargetSettings
 
 STATE_FEATURES = 64
 
@@ -49,7 +50,16 @@ def build_network(agent: AgentSettings, spec: EnvSpec, typical: Tensor, seed: in
             allowed=None if spec.allowed is None else torch.as_tensor(spec.allowed),
             dense=partial(NoisyLinear, sigma=settings.noisy) if settings.noisy else Linear,
             embedding=embedding,
+            widening=_widening(agent.target),
+            reward_unit=None if agent.scale_rewards else spec.reward_unit,
         )
+
+
+def _widening(target: TargetSettings) -> Widening:
+    if target.kind == "greedy":
+        return Widening()
+    temperature = target.temperature if target.kind == "munchausen" else None
+    return Widening(target.scale, target.floor, temperature)
 
 
 def _torso(settings: NetworkSettings, spec: EnvSpec, typical: Tensor) -> nn.Module:

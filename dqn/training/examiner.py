@@ -1,33 +1,41 @@
 """Evaluation during training: by playing, or on a finite MDP against the exact solution."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from dqn.basics import Array, MayStop
+from dqn.basics import Array, Episode, MayStop, State
 from dqn.envs.tasks import AtariTask, FiniteTask
-from dqn.evaluation.play import play_games, summarize
-from dqn.evaluation.screens import Camera
+from dqn.evaluation.play import Arena, summarize
+from dqn.evaluation.screens import CLIP_STEPS, Camera
 from dqn.mdp.model import MDP, named_q
 from dqn.mdp.planning import evaluate, solve
 from dqn.mdp.undiscounted import NeverEndsError
 from dqn.runs.metrics import Metrics
 from dqn.runtime.seeds import derive_seed
 from dqn.training.agent import Agent
+from dqn.training.best import Best
 from dqn.training.experiment import Experiment
 
 MOST_STATES_IN_SUMMARY = 10_000
 SHARE_OF_STEPS, SHARE_OF_STEPS_ON_GPU = 0.125, 0.04
 """Evaluation steps for each training step. On the CPU, playing is far quicker than training."""
-EARLIEST_CUT_STEPS = 2_000
+FIRST_ALLOWANCE_STEPS = 20_000
+"""One evaluation may be expected to play as many steps as training has, and at least these."""
+RESET_AS_STEPS = 400
+"""What seeding an emulator costs."""
 
 
 class Examiner:
     def __init__(self, experiment: Experiment, cores: int, on_gpu: bool) -> None:
-        self.steps_played = 0
+        self._steps_played = 0
+        self._game_steps = 0.0
+        """The mean length of the last evaluation's games."""
+        self._longest_training_game = 0
         self._share = SHARE_OF_STEPS_ON_GPU if on_gpu else SHARE_OF_STEPS
-        self._experiment, self._cores = experiment, cores
-        task = experiment.task
+        self._experiment, self._best, task = experiment, Best(experiment.folder), experiment.task
+        self._arena = Arena(task, experiment.settings, cores)
         self._mdp = task.mdp if isinstance(task, FiniteTask) else None
         wanted = self._mdp is not None and experiment.settings.eval.every_steps
         self._exact_q = solve(self._mdp).q if self._mdp and wanted else np.zeros(0)
@@ -35,7 +43,7 @@ class Examiner:
     def is_affordable(self, training_steps: int) -> bool:
         """Counted in steps, not seconds, so that two runs of one seed log the same."""
         thrifty = self._experiment.settings.eval.thrifty
-        return not thrifty or self.steps_played <= self._share * training_steps
+        return not thrifty or self._steps_played <= self._share * training_steps
 
     def examine(self, agent: Agent, metrics: Metrics, may_stop: MayStop) -> dict[str, Any]:
         """Measure the agent, and keep its weights if they are the best so far."""
@@ -45,11 +53,33 @@ class Examiner:
         else:
             found = self._play(agent, metrics, may_stop)
             merit = found["score"]
-        folder = self._experiment.folder
-        best = folder.read_weights("best")[1]["score"] if folder.has_weights("best") else -np.inf
-        if merit is not None and merit >= best:
-            folder.write_weights("best", agent.weights(), {"step": agent.steps, "score": merit})
+        if merit is not None:
+            self._best.consider(agent.weights(), agent.steps, merit)
         return found
+
+    def watch(self, episodes: list[Episode]) -> None:
+        if self._mdp is None:
+            self._longest_training_game = max(
+                [self._longest_training_game, *(e.length for e in episodes)]
+            )
+
+    def state(self) -> State:
+        return {
+            "evaluation_steps": self._steps_played,
+            "game_steps": self._game_steps,
+            "longest_training_game": self._longest_training_game,
+            "best": self._best.state(),
+        }
+
+    def restore(self, state: State) -> None:
+        self._steps_played = int(state["evaluation_steps"])
+        if "best" in state:
+            self._game_steps = float(state["game_steps"])
+            self._longest_training_game = int(state["longest_training_game"])
+            self._best.restore(state["best"])
+        else:  # format version 1, whose thrifty evaluations may have cut their games
+            may_be_cut = self._experiment.settings.eval.thrifty and self._mdp is None
+            self._best.adopt_file(0 if may_be_cut else int(state["evaluated"]))
 
     def learned_table(self, agent: Agent) -> dict[str, Any]:
         """The `Q` entry of the summary, where there is one."""
@@ -60,28 +90,32 @@ class Examiner:
     def _play(self, agent: Agent, metrics: Metrics, may_stop: MayStop) -> dict[str, Any]:
         settings, task = self._experiment.settings, self._experiment.task
         seed = derive_seed(settings.seed, "evaluation", agent.steps)
-        games = play_games(
-            agent.q_values,
-            task,
-            settings,
-            settings.eval.episodes,
-            seed,
-            max_steps=self._longest_game(agent.steps),
-            cores=self._cores,
-            may_stop=may_stop,
-        )
-        self.steps_played += sum(len(game.actions) for game in games)
+        count = self._affordable_games(agent.steps)
+        games = self._arena.play(agent.q_values, count, seed, may_stop=may_stop)
+        steps = sum(len(game.actions) for game in games)
+        self._steps_played += steps
+        self._game_steps = steps / count
         if isinstance(task, AtariTask):
-            metrics.clip(agent.steps, *Camera(task, settings).short_gif(games[0]))
+            metrics.clip(agent.steps, *self._camera.short_gif(games[0]))
+            self._steps_played += (count + 1) * RESET_AS_STEPS + CLIP_STEPS
         found = summarize(settings.env, games)
-        return {"score": found["mean"]} | {
-            key: found[key] for key in ("human_normalized", "truncated", "scores")
-        }
+        fields = {key: found[key] for key in ("human_normalized", "truncated", "scores")}
+        return {"score": found["mean"], **fields, "limit_steps": self._arena.limit_steps}
 
-    def _longest_game(self, training_steps: int) -> int | None:
-        """An agent that has hardly trained can idle in every game until the time limit."""
-        rules = self._experiment.settings.eval
-        return max(EARLIEST_CUT_STEPS, training_steps // rules.episodes) if rules.thrifty else None
+    def _affordable_games(self, training_steps: int) -> int:
+        """Settled before any is played, since stopping on their lengths would bias the mean."""
+        settings = self._experiment.settings
+        if not settings.eval.thrifty:
+            return settings.eval.episodes
+        # On Atari, an agent that has hardly trained can idle in every game until the time limit.
+        at_first = 0 if settings.protocol else self._longest_training_game
+        length = self._game_steps or at_first or self._arena.limit_steps
+        allowance = max(training_steps, FIRST_ALLOWANCE_STEPS)
+        return max(1, min(int(allowance / length), settings.eval.episodes))
+
+    @cached_property
+    def _camera(self) -> Camera:
+        return Camera(self._experiment.task, self._experiment.settings)
 
     def _compare(self, mdp: MDP, agent: Agent) -> dict[str, Any]:
         q = self._q_table(mdp, agent)

@@ -1,32 +1,25 @@
 """From the user's overrides to an experiment: its settings, its task and its folder."""
 
-import math
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from dqn.basics import flatten
-from dqn.envs.tasks import AtariTask, FiniteTask, Task, find_task
-from dqn.errors import UserError
+from dqn.envs.tasks import FiniteTask, Task, find_task
+from dqn.errors import UserError, user_path
+from dqn.mdp.catalog import names_mdp
 from dqn.runs.folder import RunFolder
-from dqn.settings.agent import AgentSettings
-from dqn.settings.layers import (
-    DEFAULT_AGENT,
-    DEFAULT_PROTOCOL,
-    Flat,
-    protocol_layer,
-    recipe_layers,
-    settle,
-    spell_out,
-)
-from dqn.settings.run import Settings
-from dqn.training.naming import name_run_dir
-from dqn.training.offline import replay_settings
+from dqn.schema import validate
+from dqn.settings.layers import Flat, settle, spell_out
+from dqn.settings.run import Consent, Origin, Settings
+from dqn.training import sources
+from dqn.training.earlier_run import EarlierRun
+from dqn.training.naming import find_run_dir
+from dqn.training.offline import replay_digest
+from dqn.training.request import Request, check_new_run, read_request
 from dqn.usercode import names_code
 
-HORIZON_OF_RECIPES = 40
-"""The recipes' own numbers of fits suit a finite MDP whose 1 / (1 - gamma) is up to this."""
+NO_CONSENT = Consent()
 
 
 @dataclass(frozen=True)
@@ -34,105 +27,80 @@ class Experiment:
     settings: Settings
     task: Task
     folder: RunFolder
+    moved_defaults: Flat = field(default_factory=dict)
+    """Settings that a stored run keeps, and that a new run would get otherwise."""
 
 
 def plan_experiment(overrides: Mapping[str, Any], root: str | Path = "runs") -> Experiment:
     """Check everything that can be checked without PyTorch. `root` holds default run folders."""
-    given = spell_out(overrides)
-    if "eval.every_steps" in given:
-        given.setdefault("eval.thrifty", False)
-    if "env" not in given:
-        return _continuation(given)
-    task = find_task(str(given.pop("env")))
-    agent = str(given.pop("agent", DEFAULT_AGENT))
-    defaults = recipe_layers(agent, task.kind) | _protocol(task, given) | {"env": task.name}
-    if "agent.target_every_steps" in given:  # asks for a periodic copy, not a recipe's moving one
-        defaults |= {"agent.target_rate": None, "agent.play_frozen": False}
-    if isinstance(task, FiniteTask):
-        defaults = _scaled_to_mdp(defaults, given, task)
-    if source := given.get("agent.offline"):
-        defaults |= replay_settings(source, task, given)
-    settings = settle(defaults | given)
-    _check_suits(settings.agent, task)
-    run_dir = name_run_dir(settings, settle(defaults), task, root, agent != settings.agent.name)
-    return _experiment(settings.model_copy(update={"run_dir": run_dir}), task)
+    typed = spell_out(overrides)
+    consent = validate(Consent, {k: typed.pop(k) for k in Consent.model_fields if k in typed})
+    if "eval.every_steps" in typed:
+        typed.setdefault("eval.thrifty", False)
+    if "env" not in typed:
+        return _continuation(typed, consent)
+    env = str(typed.pop("env"))
+    sources.identify_code([env] if names_code(env) and not names_mdp(env) else [])
+    request = read_request(find_task(env), typed)
+    run_dir = find_run_dir(request, root)
+    if (folder := RunFolder(user_path(run_dir))).is_run:
+        return _repetition(request, EarlierRun(folder, request), run_dir, consent)
+    check_new_run(request)
+    origin = Origin(chosen=request.chosen, sources=_digests(request.settings))
+    return _experiment(request.settings, request.task, run_dir, origin)
 
 
 def open_experiment(
-    path: str | Path, trust: bool = False, changes: Flat | None = None
+    path: str | Path, consent: Consent = NO_CONSENT, to_train: bool = False
 ) -> Experiment:
     """The experiment that a folder holds. Code that it names is imported only on `trust`."""
-    folder = RunFolder(Path(path).expanduser())
-    stored = flatten(folder.read_settings().model_dump())
-    settings = settle(stored | {"run_dir": str(path)} | (changes or {}))
-    if not trust and (code := named_code(settings, folder)):
+    folder = RunFolder(user_path(path))
+    settings = folder.read_settings()
+    if (code := sources.named_code(settings)) and not consent.trust:
         raise UserError(
-            f"{path} names code to import: {', '.join(code)}. If you trust it, "
-            "add trust=true; to train on, repeat the command that started the run."
+            f"{path} names code to import: {', '.join(code)}. If you trust it, add trust=true."
         )
-    return _experiment(settings, find_task(str(folder.mdp_copy() or settings.env)))
+    # A trained network does not depend on what has since become of its loss.
+    now = sources.identify_code(name for name in code if to_train or name != settings.agent.loss)
+    record = sources.carry_on(str(path), settings.origin.sources, now, consent.accept_changes)
+    origin = settings.origin.model_copy(update={"sources": record})
+    return _experiment(settings, find_task(str(folder.mdp_copy() or settings.env)), path, origin)
 
 
-def named_code(settings: Settings, folder: RunFolder) -> list[str]:
-    """The user's own classes and functions, which opening the run would import."""
-    env = "" if folder.mdp_copy() else settings.env
-    return list(filter(names_code, [settings.agent.network.kind, settings.agent.loss, env]))
+def _repetition(
+    request: Request, earlier: EarlierRun, run_dir: str, consent: Consent
+) -> Experiment:
+    if conflict := earlier.conflict():
+        raise earlier.folder.holds_another(conflict)
+    settings, stored = earlier.settings(), earlier.stored.origin.sources
+    record = sources.carry_on(run_dir, stored, _digests(settings), consent.accept_changes)
+    origin = Origin(chosen=earlier.chosen(), sources=record)
+    usual = request.settings.flat()
+    moved = {k: v for k, v in settings.flat().items() if k == "steps" and v != usual[k]}
+    experiment = _experiment(settings, request.task, run_dir, origin)
+    return replace(experiment, moved_defaults=moved | earlier.moved)
 
 
-def _continuation(given: Flat) -> Experiment:
+def _continuation(typed: Flat, consent: Consent) -> Experiment:
     """With `run_dir` alone, the folder says what the experiment is."""
-    if not given.get("run_dir") or {"agent", "protocol"} & set(given):
+    if not typed.get("run_dir") or {"agent", "protocol.name"} & set(typed):
         raise UserError("env is required, as in: python -m dqn.train env=SpaceInvaders")
+    stored = open_experiment(typed["run_dir"], consent, to_train=True)
     machine = {"device": "auto", "threads": None, "gpu_share": 1.0}
-    return open_experiment(given["run_dir"], changes=machine | given)
+    settings, origin = settle(stored.settings.flat() | machine | typed), stored.settings.origin
+    if origin.chosen is not None:
+        others = typed.keys() - settings.learning_keys().keys()
+        origin = origin.model_copy(update={"chosen": tuple(sorted({*origin.chosen, *others}))})
+    return _experiment(settings, stored.task, typed["run_dir"], origin)
 
 
-def _experiment(settings: Settings, task: Task) -> Experiment:
+def _digests(settings: Settings) -> sources.Digests:
+    data = {sources.OFFLINE: replay_digest(run)} if (run := settings.agent.offline) else {}
+    return sources.identify_code(sources.named_code(settings)) | data
+
+
+def _experiment(settings: Settings, task: Task, run_dir: str | Path, origin: Origin) -> Experiment:
     if isinstance(task, FiniteTask):
         task = replace(task, mdp=task.mdp.with_gamma(settings.agent.gamma))
-    return Experiment(settings, task, RunFolder(Path(str(settings.run_dir)).expanduser()))
-
-
-def _scaled_to_mdp(defaults: Flat, given: Flat, task: FiniteTask) -> Flat:
-    """Defaults that follow from the MDP's own discount and rewards."""
-    scaled = {"agent.gamma": task.mdp.gamma} | defaults
-    agent = settle(scaled | {"agent.gamma": (scaled | given)["agent.gamma"]}).agent
-    for end in ("start", "end"):
-        usual = getattr(agent.exploration.temperature, end)
-        scaled[f"agent.exploration.temperature.{end}"] = usual * task.spec.reward_unit
-    if agent.fits_per_round and agent.reset.kind == "full":
-        # Each fit looks one step further ahead, so a longer horizon needs more of them.
-        factor = math.ceil(agent.horizon / HORIZON_OF_RECIPES)
-        scaled["agent.fits_per_round"] = agent.fits_per_round * factor
-        scaled["agent.steps_per_update"] = agent.steps_per_update / factor
-    return scaled
-
-
-def _check_suits(agent: AgentSettings, task: Task) -> None:
-    if agent.method != "fitted_q" and task.kind != "finite":
-        raise UserError(
-            f"agent={agent.name} needs a finite MDP, such as farm; {task.name} is none."
-        )
-    for_pictures = {
-        "agent.shift_pixels": agent.shift_pixels,
-        "agent.network=impala": agent.network.kind == "impala",
-    }
-    if task.kind != "pixels" and (key := next(filter(for_pictures.get, for_pictures), None)):
-        raise UserError(f"{key} needs pictures, and {task.name} shows none.")
-
-
-def _protocol(task: Task, given: Flat) -> Flat:
-    """Takes the choice of protocol out of `given`, and holds it to what the game's name implies."""
-    chosen = given.pop("protocol", None)
-    if not isinstance(task, AtariTask):
-        if chosen not in (None, DEFAULT_PROTOCOL) or any(k.startswith("protocol.") for k in given):
-            raise UserError(f"protocol is for Atari only, and {task.name} is no Atari game.")
-        return {}
-    implied = task.game.sticky
-    layer = protocol_layer(chosen or ("nature" if implied is False else DEFAULT_PROTOCOL))
-    if implied is not None and implied != bool((layer | given)["protocol.sticky"]):
-        raise UserError(
-            f"The suffix of env means {'' if implied else 'no '}sticky actions, but protocol says "
-            f"otherwise. Write env={task.name} to leave the choice to protocol."
-        )
-    return layer
+    settings = settings.model_copy(update={"run_dir": str(run_dir), "origin": origin})
+    return Experiment(settings, task, RunFolder(user_path(run_dir)))

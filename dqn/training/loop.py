@@ -20,13 +20,7 @@ from dqn.training.experiment import Experiment
 from dqn.training.progress import Progress
 
 RECENT_GAMES = 32
-FRESH: State = {
-    "seconds": 0,
-    "logged": 0,
-    "evaluated": 0,
-    "evaluation_steps": 0,
-    "recent": np.zeros(0),
-}
+FRESH: State = {"seconds": 0, "logged": 0, "evaluated": 0, "recent": np.zeros(0)}
 
 
 class Loop:
@@ -46,8 +40,9 @@ class Loop:
         self._settings, self._folder = experiment.settings, experiment.folder
         self._agent, self._examiner, self._checkpoints = agent, examiner, checkpoints
         self._facts = facts
+        if saved:
+            examiner.restore(saved)
         saved = saved or FRESH
-        examiner.steps_played = int(saved["evaluation_steps"])
         self._logged_step, self._evaluated_step = int(saved["logged"]), int(saved["evaluated"])
         self._recent = deque(saved["recent"].tolist(), RECENT_GAMES)
         self._metrics = Metrics(self._folder.path, saved.get("metrics"), agent.steps)
@@ -68,6 +63,7 @@ class Loop:
                 ):
                     episodes = agent.advance(may_stop)
                     self._metrics.episodes(episodes, self._seconds)
+                    self._examiner.watch(episodes)
                     self._recent.extend(episode.score for episode in episodes[-RECENT_GAMES:])
                     self._attend(may_stop)
                     progress.show(agent.steps, self._recent_score)
@@ -120,12 +116,11 @@ class Loop:
             "seconds": self._seconds,
             "logged": self._logged_step,
             "evaluated": self._evaluated_step,
-            "evaluation_steps": self._examiner.steps_played,
             "recent": np.array(self._recent, float),
             "metrics": self._metrics.state(),
         }
         weights = self._agent.weights()  # first, as it refuses weights that have diverged
-        self._checkpoints.save({"loop": own, "agent": self._agent.state()})
+        self._checkpoints.save({"loop": own | self._examiner.state(), "agent": self._agent.state()})
         self._folder.write_weights("last", weights, {"step": self._agent.steps})
         self._summarize("interrupted")  # which is true of a run that is killed from now on
         self._saved_seconds = self._seconds
@@ -140,6 +135,8 @@ class Loop:
             "seconds": self._seconds,
             "recent_score": self._recent_score,
         }
+        if self._metrics.gaps:
+            summary["log_gaps"] = self._metrics.gaps
         self._folder.write_summary(
             summary | self._facts | self._examiner.learned_table(self._agent)
         )

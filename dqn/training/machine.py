@@ -4,15 +4,17 @@ from dataclasses import dataclass
 
 import torch
 
+from dqn.agent.fitter import BLOCK_EXAMPLES
 from dqn.envs.separate import MOST_IN_LOCKSTEP
 from dqn.envs.tasks import AtariTask
 from dqn.replay.ring import Ring
+from dqn.runs.checkpoint import saving_bytes
 from dqn.runtime.device import CPU, choose_device, own_memory
 from dqn.runtime.limits import require_memory, usable_cores, usable_memory
 from dqn.training.experiment import Experiment
 
-WORKING_BYTES = 900_000_000
-"""Beside the replay: the libraries, the emulators, the networks, batches and saving."""
+FIXED_BYTES = 700_000_000
+"""The libraries, the emulators and the networks."""
 SHARE_OF_GPU = 0.7
 """Of a GPU's free memory, that the replay may take."""
 SMALLEST_DIVIDED_BATCH = 16
@@ -44,15 +46,22 @@ def replay_bytes(experiment: Experiment) -> int:
     )
 
 
+def working_bytes(experiment: Experiment, cores: int) -> int:
+    """All that a run needs on the host beside its replay."""
+    agent, frame = experiment.settings.agent, experiment.task.spec.frame_bytes
+    batches = 2 * max(BLOCK_EXAMPLES, agent.batch_size) * agent.frame_stack * frame
+    return FIXED_BYTES + batches + saving_bytes(frame, agent.replay_capacity, cores)
+
+
 def fit_to_machine(experiment: Experiment) -> Machine:
     settings, task, agent = experiment.settings, experiment.task, experiment.settings.agent
     device = choose_device(settings.device)
     replay = replay_bytes(experiment)
     on_gpu = replay <= SHARE_OF_GPU * own_memory(device, settings.gpu_share)
-    host_bytes = WORKING_BYTES + (0 if on_gpu else replay)
+    cores = settings.threads or usable_cores()
+    host_bytes = working_bytes(experiment, cores) + (0 if on_gpu else replay)
     require_memory(host_bytes, usable_memory(), agent.replay_capacity)
 
-    cores = settings.threads or usable_cores()
     # Small networks spend their time in Python, where a second thread only waits for the first.
     heavy = task.kind == "pixels"
     width = 2 if heavy and device == CPU and agent.batch_size >= SMALLEST_DIVIDED_BATCH else 1

@@ -2,30 +2,66 @@
 
 import re
 import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from dqn.envs.tasks import FiniteTask, Task
-from dqn.errors import UserError
-from dqn.settings.layers import DEFAULT_PROTOCOL
+from dqn.envs.tasks import Task
+from dqn.errors import UserError, user_path
+from dqn.runs.folder import RunFolder
 from dqn.settings.run import Settings
+from dqn.training.earlier_run import EarlierRun
+from dqn.training.request import Request
 
 LONGEST_NAME = 100
+CHECKSUM = re.compile(r"-[0-9a-f]{8}$")
 
 
-def name_run_dir(
-    settings: Settings, defaults: Settings, task: Task, root: str | Path, own_recipe: bool
-) -> str:
-    """`defaults` are the settings with no override. `own_recipe` says that they are a user's."""
-    if settings.run_dir is None:
-        variant = _variant_name(settings, defaults, own_recipe)
-        return str(Path(root, _task_name(task), variant, f"seed{settings.seed}"))
-    return _interpolated_run_dir(settings) if "${" in settings.run_dir else settings.run_dir
+def find_run_dir(request: Request, root: str | Path) -> str:
+    """The folder that was given; or that of this command's earlier run; or a free one."""
+    settings = request.settings
+    if settings.run_dir is not None:
+        return _interpolated(settings) if "${" in settings.run_dir else settings.run_dir
+    parent, seed = Path(root, _task_name(request.task)), f"seed{settings.seed}"
+
+    def folder(name: str) -> RunFolder:
+        return RunFolder(user_path(parent / name / seed))
+
+    earlier = {}
+    for name in _likely_names(request, user_path(parent)):
+        with suppress(UserError):  # an unreadable folder matters only if it has this run's name
+            if not (run := EarlierRun(folder(name), request)).conflict():
+                earlier[name] = (bool(run.moved), -name.count("+"))
+    if earlier:
+        return str(parent / min(sorted(earlier), key=earlier.__getitem__) / seed)
+
+    name = _variant_name(request, request.departures)
+    if folder(name).is_run and EarlierRun(folder(name), request).conflict():
+        # A run under older defaults has the name.
+        name = _variant_name(request, _typed_keys(request), repr(settings.learning_keys()))
+    return str(parent / name / seed)
 
 
-def _interpolated_run_dir(settings: Settings) -> str:
+def _likely_names(request: Request, parent: Path) -> Iterator[str]:
+    """Names that this command could have got under any defaults. A long name is cut short."""
+    recipe, *typed = _readable(_spell(request.settings, _typed_keys(request))).split("+")
+    for path in parent.glob("*"):
+        name, checksums = CHECKSUM.subn("", path.name)
+        first, *rest = name.split("+")
+        parts_fit = all(any(word.startswith(part) for word in typed) for part in rest)
+        if first == recipe and parts_fit and (checksums or not request.own_recipe):
+            yield path.name
+
+
+def _typed_keys(request: Request) -> list[str]:
+    given = {*request.typed, *request.departures} - {"seed"}
+    return [key for key in request.settings.learning_keys() if key in given]
+
+
+def _interpolated(settings: Settings) -> str:
     try:
         return str(OmegaConf.create(settings.model_dump(mode="json")).run_dir)
     except OmegaConfBaseException as error:
@@ -33,25 +69,34 @@ def _interpolated_run_dir(settings: Settings) -> str:
 
 
 def _task_name(task: Task) -> str:
-    if isinstance(task, FiniteTask) and task.file:
-        return _folder_name(task.file.stem, task.file.read_bytes())
+    if file := task.file:
+        return _folder_name(file.stem, file.read_bytes())
     return _folder_name(task.name)
 
 
-def _variant_name(settings: Settings, defaults: Settings, own_recipe: bool) -> str:
-    """The recipe, and each setting that departs from it: `fast+gamma=0.9`."""
-    usual = defaults.experiment() | {"seed": settings.seed, "protocol.name": DEFAULT_PROTOCOL}
-    parts = [settings.agent.name]
-    for key, value in settings.experiment().items():
-        if value != usual[key]:
-            short = key.removeprefix("agent.").removesuffix(".kind").removesuffix(".name")
-            parts.append(f"{short}={str(value).lower() if isinstance(value, bool) else value}")
-    return _folder_name("+".join(parts), repr(defaults.agent).encode() if own_recipe else b"")
+def _variant_name(request: Request, keys: Iterable[str], more: str = "") -> str:
+    if request.own_recipe:
+        more += repr(request.defaults.agent) + repr(request.defaults.protocol)
+    return _folder_name(_spell(request.settings, keys), more.encode())
+
+
+def _spell(settings: Settings, keys: Iterable[str]) -> str:
+    """The recipe, and these settings: `fast+gamma=0.9`."""
+    values, parts = settings.learning_keys(), [settings.agent.name]
+    for key in keys:
+        short = key.removeprefix("agent.").removesuffix(".kind").removesuffix(".name")
+        text = str(values[key]).lower() if isinstance(values[key], bool) else values[key]
+        parts.append(f"{short}={text}".replace("target.double=true", "target=double"))
+    return "+".join(parts)
+
+
+def _readable(text: str) -> str:
+    return re.sub(r"[^\w+=.-]+", "_", text).lstrip("._")
 
 
 def _folder_name(text: str, content: bytes = b"") -> str:
     """A checksum is added wherever the readable name alone could be shared by two experiments."""
-    name = re.sub(r"[^\w+=.-]+", "_", text).strip("._")[:LONGEST_NAME]
+    name = _readable(text).rstrip("._")[:LONGEST_NAME]
     if name == text and not content:
         return name
     return f"{name}-{zlib.crc32(text.encode() + content):08x}"

@@ -1,25 +1,31 @@
 """Start a run, or continue the one that its folder holds."""
 
+import logging
 import math
 import platform
 import shlex
 from collections.abc import Callable
 from contextlib import ExitStack
 from importlib import metadata
-from pathlib import Path
 from typing import Any, NamedTuple
 
-from dqn.envs.tasks import FiniteTask
+from dqn.basics import State
+from dqn.errors import UserError
 from dqn.runs.checkpoint import Checkpoints, FrameStore
+from dqn.runs.folder import RunFolder
 from dqn.runtime.limits import usable_cores
 from dqn.training.agent import Agent
 from dqn.training.build_tabular import build_tabular
 from dqn.training.examiner import Examiner
-from dqn.training.experiment import Experiment, named_code
+from dqn.training.experiment import Experiment
 from dqn.training.loop import Loop
 from dqn.training.progress import announcement
+from dqn.training.sources import named_code
 
 LIBRARIES = ("dqn", "torch", "numpy", "gymnasium", "ale-py")
+MOST_DEFAULTS_SHOWN = 4
+
+log = logging.getLogger(__name__)
 
 
 class Placement(NamedTuple):
@@ -38,8 +44,10 @@ def train(experiment: Experiment) -> dict[str, Any]:
         if not settings.log.quiet:
             print(text, flush=True)
 
-    if is_finished(experiment):
-        say(f"{folder.path} is finished. Raise steps or minutes to extend it.")
+    if experiment.moved_defaults:
+        say(moved_defaults_notice(experiment))
+    if spent := spent_budgets(experiment):
+        say(f"{folder.path} is finished, at {' and '.join(spent)}. Raise that to extend it.")
         return folder.read_summary()
 
     place = (
@@ -47,40 +55,65 @@ def train(experiment: Experiment) -> dict[str, Any]:
     )
     cores = settings.threads or usable_cores()
     examiner = Examiner(experiment, cores, on_gpu=place.device != "cpu")
-    facts = {
+    facts: dict[str, Any] = {
         "versions": {"python": platform.python_version()} | _library_versions(),
         "hardware": {"device": place.device, "cores": cores, "machine": platform.machine()},
     }
-    with folder.claim(settings, _mdp_file(experiment)), ExitStack() as resources:
-        summary = folder.read_summary()
-        say(announcement(experiment, place.device, place.memory, summary.get("steps", 0)))
+    with folder.claim(settings, experiment.task.file), ExitStack() as resources:
+        if (results := folder.results) and not Checkpoints(folder.path, None).exist:
+            raise UserError(
+                f"{folder.path} holds no checkpoint, so its run cannot be continued, and starting "
+                f"again would write over {results[0].name}. Choose another run_dir."
+            )
+        steps_done = folder.read_summary().get("steps", 0)
+        say(announcement(experiment, place.device, place.memory, steps_done))
         agent, frames = place.build(resources)
+        if graphs := getattr(agent, "graphs", None):
+            facts["graphs"] = graphs
         checkpoints = Checkpoints(folder.path, frames, cores)
-        saved = checkpoints.load() if checkpoints.exist or summary else {}
-        if saved:
-            agent.restore(saved["agent"])
-        else:
-            agent.begin()
-        folder.write_settings(settings, _mdp_file(experiment))
+        saved = _resume_or_begin(agent, checkpoints, folder)
+        folder.write_settings(settings, experiment.task.file)
         Loop(experiment, agent, examiner, checkpoints, saved.get("loop"), facts).run()
-    keys = [f"run={folder.path}", *["trust=true"] * bool(named_code(settings, folder))]
+    keys = [f"run={folder.path}", *["trust=true"] * bool(named_code(settings))]
     say(f"Finished. Score it with: python -m dqn.evaluate {shlex.join(keys)}")
     return folder.read_summary()
 
 
-def is_finished(experiment: Experiment) -> bool:
-    """Refuses a folder that holds some other experiment."""
+def spent_budgets(experiment: Experiment) -> list[str]:
+    """Those that a finished run has used up. Refuses a folder that holds another experiment."""
     settings, folder = experiment.settings, experiment.folder
-    folder.check_fits(settings, _mdp_file(experiment))
+    folder.check_fits(settings, experiment.task.file)
     summary = folder.read_summary()
-    return summary.get("status") == "finished" and bool(
-        summary["steps"] >= settings.steps
-        or summary["seconds"] >= 60 * (settings.minutes or math.inf)
+    if summary.get("status") != "finished":
+        return []
+    spent = {
+        f"steps={settings.steps}": summary["steps"] >= settings.steps,
+        f"minutes={settings.minutes}": summary["seconds"] >= 60 * (settings.minutes or math.inf),
+    }
+    return list(filter(spent.get, spent))
+
+
+def moved_defaults_notice(experiment: Experiment) -> str:
+    kept = [f"{key}={value}" for key, value in experiment.moved_defaults.items()]
+    if len(kept) > MOST_DEFAULTS_SHOWN:
+        kept[MOST_DEFAULTS_SHOWN:] = ["and the rest of its config.yaml"]
+    return (
+        f"The defaults have moved since {experiment.folder.path} began. It keeps its own settings: "
+        f"{', '.join(kept)}. For today's, choose another run_dir."
     )
 
 
-def _mdp_file(experiment: Experiment) -> Path | None:
-    return experiment.task.file if isinstance(experiment.task, FiniteTask) else None
+def _resume_or_begin(agent: Agent, checkpoints: Checkpoints, folder: RunFolder) -> State:
+    if not checkpoints.exist:
+        agent.begin()
+        return {}
+    saved = checkpoints.load()
+    agent.restore(saved["agent"])
+    if aside := folder.set_results_aside(later_than=agent.steps):
+        log.warning(
+            "The run goes back to step %d. Its later results are in %s.", agent.steps, aside
+        )
+    return saved
 
 
 def _place_table(experiment: Experiment) -> Placement:

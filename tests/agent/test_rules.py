@@ -11,6 +11,7 @@ from torch import tensor
 from dqn.agent import exploration, optimizers, targets
 from dqn.agent.anchor import Anchor
 from dqn.agent.distributional import CategoricalHead, QuantileHead
+from dqn.agent.gaps import Widening
 from dqn.agent.graphs import trial_batch
 from dqn.agent.heads import Backup
 from dqn.agent.labels import StoredLabels
@@ -33,9 +34,21 @@ def label(target, online, frozen, action=0):
     return (backup.rewards + backup.discounts * backup.next_atoms[:, 0]).item()
 
 
-@pytest.mark.parametrize(("override", "expected"), [({}, 4.5), ({"agent.target": "double"}, 2.7)])
-def test_l11_plain_and_double_labels(override, expected):
-    with built({"env": "farm", "agent": "adam"} | override) as agent:
+@pytest.mark.parametrize(
+    ("recipe", "kind", "expected"),
+    [
+        ("adam", "greedy", 4.5),
+        ("adam", "double", 2.7),
+        ("rainbow", "greedy", 4.5),
+        ("fast", "advantage", 4.5 - 0.8),
+        ("fast", "double", 2.7 - 0.8),
+        ("munchausen", "munchausen", 4.5),
+        ("munchausen", "double", 2.7),
+        ("btr", "munchausen", 4.5 - 0.9),  # its gaps are the online network's
+    ],
+)
+def test_double_labels_combine_with_each_kind(recipe, kind, expected):
+    with built(tiny(own("Endless"), recipe, **{"agent.target": kind})) as agent:
         target = agent.fitter.learner.target
     assert label(target, says(1.0, 2.0), says(5.0, 3.0)) == pytest.approx(expected)
 
@@ -45,11 +58,14 @@ def test_munchausen_and_advantage_labels():
     masked = lambda x: frozen(x)._replace(atoms=frozen(x).atoms.nan_to_num(neginf=7))  # noqa: E731
 
     def soft(floor):
-        return lambda *given: targets.munchausen(*given, temperature=1, scale=0.5, floor=floor)
+        plain, widening = partial(targets.soft, temperature=1), Widening(0.5, floor, temperature=1)
+        return partial(targets.widened, plain=plain, widening=widening, online_gaps=False)
 
     assert label(soft(-9), None, masked) == pytest.approx(0.5 * math.log(1 / 4) + 0.9 * math.log(4))
     assert label(soft(-1), None, masked) == pytest.approx(-0.5 + 0.9 * math.log(4))
-    hard = lambda *given: targets.advantage(*given, scale=0.5, floor=-9)  # noqa: E731
+    hard = partial(
+        targets.widened, plain=targets.greedy, widening=Widening(0.5, -9), online_gaps=True
+    )
     assert label(hard, says(4.0, 2.0), says(5.0, 1.0), action=1) == pytest.approx(-1 + 4.5)
 
 
@@ -138,8 +154,10 @@ def test_the_anchor_ignores_a_states_level_and_the_actions_that_are_not_allowed(
     with built(tiny(own("Endless"), "refit")) as agent:
         advance(agent, 32)
         anchor = Anchor(0.5, agent.ring.slots, 3, torch.device("cpu"))
-        labels = StoredLabels(targets.greedy, 0, agent.fitter.reader, Spread(), anchor)
-    labels.relabel(lambda x: tensor([1.0, 2.0, -math.inf]).expand(len(x), 3), lambda: None)
+        labels = StoredLabels(targets.greedy, 0, agent.fitter.reader, Spread(), anchor, Widening())
+    labels.relabel(
+        lambda x: tensor([1.0, 2.0, -math.inf]).expand(len(x), 3), lambda: None, cut=False
+    )
     batch = Batch(*[None] * 6, tensor([0, 1]), None)
     outputs = tensor([[11.0, 12.0, 99.0], [1.0, 6.0, 0.0]])[..., None]
     assert anchor(batch, outputs).tolist() == [0, 0.5 * 4]  # changes of 0 and 4 have variance 4

@@ -19,7 +19,7 @@ def test_points_that_make_no_line_are_drawn(monkeypatch, tmp_path, values):
     run, figures = SimpleNamespace(folder=SimpleNamespace(path=tmp_path)), []
     monkeypatch.setattr(learner_race, "plan_experiment", lambda *_, **__: run)
     monkeypatch.setattr(learner_race, "train", lambda _: None)
-    monkeypatch.setattr(Figure, "savefig", lambda figure, _: figures.append(figure))
+    monkeypatch.setattr(Figure, "savefig", lambda figure, _, **how: figures.append(figure))
     learner_race.draw_race("farm", 10, 0, tmp_path)
 
     [figure] = figures

@@ -20,7 +20,7 @@ from dqn import api
 from dqn.analysis.explanation import explain, telling_moments
 from dqn.analysis.onnx_file import write_onnx
 from dqn.errors import UserError, require_extra
-from dqn.evaluation.play import play_games
+from dqn.evaluation.play import Arena
 from dqn.evaluation.screens import Camera
 from dqn.training.experiment import plan_experiment
 from tests.support.runs import DEEP, ROOT, lines, own, same_weights, tiny, train
@@ -57,7 +57,7 @@ def test_e1_evaluation_during_training_changes_no_weight(tmp_path, agent):
 def play(overrides, q, count):
     experiment = plan_experiment(overrides)
     answer = lambda stacks: np.tile(q, (len(stacks), 1))  # noqa: E731
-    return play_games(answer, experiment.task, experiment.settings, count, 0, epsilon=0, cores=2)
+    return Arena(experiment.task, experiment.settings, cores=2).play(answer, count, 0, epsilon=0)
 
 
 def test_e2_an_idle_policy_on_breakout_ends_at_the_limit():
@@ -77,7 +77,7 @@ def test_a_game_is_the_same_on_a_used_emulator_as_on_a_new_one(invaders, monkeyp
     policy = api.load_policy(invaders)
     task, settings = policy.experiment.task, policy.experiment.settings
     used, new = (
-        play_games(policy.q_values, task, settings, 3, 0, epsilon=0.5, max_steps=200, cores=cores)
+        Arena(task, settings, cores).play(policy.q_values, 3, 0, epsilon=0.5, max_steps=200)
         for cores in (1, 3)
     )
     assert used == new
@@ -142,7 +142,7 @@ def assert_exports(policy, observations, path):
 
 @pytest.mark.parametrize("agent", [name for name in DEEP if name not in ("fast", "adam", "online")])
 def test_every_family_is_evaluated_explained_and_exported(tmp_path, monkeypatch, agent):
-    monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda _, path: path.touch())
+    monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda _, path, **how: path.touch())
     train(tmp_path / "run", tiny(own("Colour"), agent, steps=100))
     policy = api.load_policy(tmp_path / "run", trust=True)
     assert api.evaluate(policy, episodes=2)["scores"] == [30, 30]

@@ -15,7 +15,7 @@ from dqn import api
 from dqn.errors import UserError
 from dqn.settings.layers import choices
 from dqn.training.experiment import plan_experiment
-from tests.support.runs import DEEP, lines, own, summary, tiny, train
+from tests.support.runs import DEEP, lines, summary, tiny, train
 
 
 def test_the_main_job(tmp_path, command):
@@ -187,22 +187,6 @@ def test_cartpole_is_solved(tmp_path, agent, steps):
         tmp_path, {"env": "CartPole-v1", "agent": agent, "steps": steps, "eval.every_steps": 4000}
     )
     assert api.evaluate(api.load_policy(tmp_path, "best"), episodes=10)["mean"] >= 475
-
-
-def test_long_evaluations_are_put_off_unless_the_period_was_asked_for(tmp_path):
-    overrides = tiny(own("Colour"), steps=640, **{"eval.every_steps": 32, "eval.episodes": 2})
-    train(tmp_path / "thrifty", overrides | {"eval.thrifty": True})
-    # Each plays 60 steps, which is an eighth of 480.
-    assert [line["step"] for line in lines(tmp_path / "thrifty", "eval")] == [32, 480, 640]
-    assert len(lines(train(tmp_path / "asked", overrides | {"steps": 160}).path, "eval")) == 5
-
-
-def test_endless_games_are_cut_at_a_length_that_grows_with_training(tmp_path, monkeypatch):
-    monkeypatch.setattr("dqn.training.examiner.EARLIEST_CUT_STEPS", 50)
-    evaluation = {"eval.every_steps": 64, "eval.episodes": 2, "eval.thrifty": True}
-    train(tmp_path, tiny(own("Slow"), steps=320, **evaluation))
-    found = [(line["step"], line["score"], line["truncated"]) for line in lines(tmp_path, "eval")]
-    assert found == [(64, 50, 2), (320, 160, 2)]
 
 
 def test_a_users_own_recipe_file(tmp_path):

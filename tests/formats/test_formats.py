@@ -9,12 +9,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import yaml
 
 from dqn import api
 from dqn.errors import UserError
 from dqn.runs.folder import FORMAT_VERSION
 from dqn.training import start
-from dqn.training.experiment import open_experiment
+from dqn.training.experiment import open_experiment, plan_experiment
 from dqn.training.loop import Loop
 from tests.support.runs import lines, summary, train
 
@@ -35,6 +36,10 @@ def test_its_policy_gives_the_values_that_it_gave(run):
     kept = json.loads((run / "expected.json").read_text())
     policy = api.load_policy(run)
     observations = np.full((1, *policy.observation_shape), 1, policy.spec.frame_dtype)
+    if summary(run)["format_version"] == 1:  # which showed the gaps between actions widened
+        target, kept = policy.experiment.settings.agent.target, np.array(kept)
+        if target.kind == "advantage":
+            kept -= target.scale * (kept - kept.max()).clip(target.floor)
     np.testing.assert_allclose(policy.q_values(observations), kept, rtol=1e-4, atol=1e-5)
 
 
@@ -51,6 +56,23 @@ def test_its_checkpoint_restores_the_weights_and_continues(run, caplog, monkeypa
     assert train(run, {"steps": stored["steps"] + 64}).summary["updates"] > stored["updates"]
     assert lines(run, "episode")[: len(logged)] == logged
     assert not caplog.text
+
+
+@pytest.mark.parametrize("folder", ["fast", "fast+target=double"])
+def test_the_command_of_version_1_finds_its_run_under_todays_defaults(tmp_path, folder):
+    old = shutil.copytree(HERE / "v1/atari", tmp_path / "Breakout" / folder / "seed0")
+    settings = yaml.safe_load((old / "config.yaml").read_text())
+    typed = {"agent.target": "double"} if "double" in folder else {}
+    settings["agent"]["target"]["kind"] = typed.get("agent.target", "advantage")
+    (old / "config.yaml").write_text(yaml.safe_dump(settings))
+
+    experiment = plan_experiment({"env": "Breakout"} | typed, root=tmp_path)
+    assert experiment.folder.path == old
+    assert experiment.moved_defaults["agent.envs"] == settings["agent"]["envs"]
+    target = experiment.settings.agent.target
+    assert (target.kind, target.double) == (("greedy", True) if typed else ("advantage", False))
+    other = plan_experiment({"env": "Breakout", "agent.gamma": 0.5}, root=tmp_path)
+    assert not other.folder.is_run
 
 
 def test_a_newer_version_is_refused(run):

@@ -5,9 +5,9 @@ import pytest
 import yaml
 from numpy.testing import assert_allclose
 
+from dqn.documents import MAX_FILE_BYTES
 from dqn.errors import UserError
 from dqn.mdp.catalog import load_mdp
-from dqn.mdp.documents import MAX_FILE_BYTES
 from dqn.mdp.files import read_mdp, read_policy
 from dqn.mdp.planning import solve
 

@@ -11,7 +11,7 @@ from scipy.special import logsumexp
 
 from dqn.settings.layers import recipe_layers
 from dqn.training.experiment import plan_experiment
-from tests.support.runs import train
+from tests.support.runs import in_effect, train
 
 GAMMA = 0.8
 TOLERANCE = 0.12
@@ -46,7 +46,10 @@ def write_mdp(folder):
 
 
 def fixed_point(agent):
-    """Of the expected label, given where time limits and the ends of rollouts cut it short."""
+    """Of the expected label, given where time limits and the ends of rollouts cut it short.
+
+    It is as users see it, without the term that widens the gaps.
+    """
     kind, tau, scale, floor = (
         getattr(agent.target, k) for k in ("kind", "temperature", "scale", "floor")
     )
@@ -64,7 +67,7 @@ def fixed_point(agent):
             for ahead, share in enumerate(np.bincount(np.minimum(np.arange(rows) + 1, TIME_LIMIT)))
             if share
         )
-    return q
+    return q - scale * gap
 
 
 def _label(agent, v, room, steps_left):
@@ -91,7 +94,7 @@ def atari_labels(recipe):
         "agent.head.kind",
         "agent.sampler.kind",
     )
-    return {k: v for k, v in recipe_layers(recipe, "pixels").items() if k.startswith(decisive)}
+    return {k: v for k, v in recipe_layers(recipe, "atari").items() if k.startswith(decisive)}
 
 
 def short_run(recipe, steps=24_000):
@@ -119,6 +122,7 @@ def short_run(recipe, steps=24_000):
 
 def distance_from_fixed_point(folder, recipe, more=None):
     overrides = {"env": write_mdp(folder)} | short_run(recipe) | atari_labels(recipe) | (more or {})
+    overrides = in_effect(overrides)
     with patch("dqn.mdp.simulator.DEFAULT_TIME_LIMIT", TIME_LIMIT):
         table = train(folder / "run", overrides).summary["Q"]
     learnt = np.array([list(table[f"s{state}"].values()) for state in range(3)])

@@ -16,7 +16,7 @@ from dqn.training.experiment import plan_experiment
 from tests.oracle import cases
 from tests.oracle.cases import TOLERANCE, distance_from_fixed_point, short_run
 from tests.support.envs import Drawn
-from tests.support.runs import DEEP, TABULAR, advance, built, own, train
+from tests.support.runs import DEEP, TABULAR, advance, built, in_effect, own, train
 
 
 def test_the_reference_gives_q_star_for_plain_labels_and_something_else_for_others(tmp_path):
@@ -29,7 +29,8 @@ def test_the_reference_gives_q_star_for_plain_labels_and_something_else_for_othe
 
     assert gap({}) < 1e-6
     assert gap({"agent.n_steps": 3}) > 5 * TOLERANCE
-    assert gap({"agent.target": "munchausen"}) > 5 * TOLERANCE
+    assert gap({"agent.target": "munchausen", "agent.target.temperature": 5}) > 5 * TOLERANCE
+    assert gap({"agent.target": "advantage"}) < 1e-6
 
 
 @pytest.mark.parametrize("recipe", DEEP + TABULAR)
@@ -100,6 +101,7 @@ def test_l1_a_time_limit_is_not_the_end(tmp_path, monkeypatch, recipe):
         },
     )
     overrides = {"env": str(tmp_path / "one.yaml"), "agent": recipe, "steps": 7000} | quick
+    overrides = in_effect(overrides)
     assert train(tmp_path / "run", overrides).summary["Q"]["s"]["a"] == pytest.approx(10, abs=0.5)
 
 
@@ -195,7 +197,10 @@ def test_a_distributional_head_learns_a_known_distribution(tmp_path, head):
         "agent.head.atoms": 11 if head == "categorical" else 8,
         "agent.head.limit": 2,
     }
-    train(tmp_path / "run", {"env": str(tmp_path / "coin.yaml")} | short_run("adam") | shape)
+    train(
+        tmp_path / "run",
+        in_effect({"env": str(tmp_path / "coin.yaml")} | short_run("adam") | shape),
+    )
     policy = api.load_policy(tmp_path / "run")
     atoms = policy.network.predict(torch.tensor([[0]])).atoms[0, 0].numpy()
     unit = policy.spec.reward_unit

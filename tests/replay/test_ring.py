@@ -38,6 +38,12 @@ def test_l4_a_cut_ends_the_sum_but_not_the_bootstrap():
     assert (returns.rewards[0], returns.discounts[0]) == (1.5, 0.25)
 
 
+def test_a_sum_ends_before_the_first_step_that_may_not_join_it():
+    ring = one_env_ring(0, *[row(reward, GOES_ON, 1) for reward in (1, 2, 4, 8)])
+    returns = ring.returns(np.array([0, 1, 2]), 4, 0.5, lambda steps: steps != 2)
+    assert [field.tolist() for field in returns] == [[2, 2, 8], [0.25, 0.5, 0.25], [1, 1, 3]]
+
+
 def test_beginning_new_games_cuts_those_in_play():
     ring = one_env_ring(1, row(1, GOES_ON, 2))
     ring.begin_games(np.array([[50]]))

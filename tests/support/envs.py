@@ -82,6 +82,21 @@ class ShortOrLong(Constant):
         return found
 
 
+class Costly(Constant):
+    """A long game, in which each step costs 1 or 2."""
+
+    limit = None
+    length = 5_000
+
+    def step(self, action):
+        observation, *_ = super().step(action)
+        return observation, -1.0 - action, self.steps == self.length, False, {}
+
+
+class Longer(Costly):
+    length = 30_000
+
+
 class Drawn(gymnasium.Env):
     """A cue, a corridor, then a choice that the cue decides. Only the first picture differs."""
 

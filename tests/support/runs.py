@@ -14,10 +14,13 @@ import numpy as np
 from safetensors.numpy import load_file
 
 from dqn import api
-from dqn.settings.layers import choices
+from dqn.envs.tasks import find_task
+from dqn.settings.effect import idle_keys
+from dqn.settings.layers import choices, spell_out
 from dqn.training.build import build_agent
 from dqn.training.experiment import plan_experiment
 from dqn.training.machine import fit_to_machine
+from dqn.training.request import read_request
 
 ROOT = Path(__file__).parents[2]
 TABULAR = ["model_based", "tabular"]
@@ -49,7 +52,15 @@ def tiny(env, agent="fast", **more):
         overrides["agent.target_every_steps"] = 48
     if usual.fits_per_round:
         overrides["agent.fits_per_round"] = min(usual.fits_per_round, 2)
-    return overrides | more
+    return in_effect(overrides, more) | more
+
+
+def in_effect(overrides, more=None):
+    """Without the keys that would be refused for changing nothing."""
+    typed = spell_out(overrides | (more or {}))
+    request = read_request(find_task(str(typed.pop("env"))), typed)
+    idle = idle_keys(request.settings, request.task.kind)
+    return {key: value for key, value in overrides.items() if not {key, f"{key}.kind"} & set(idle)}
 
 
 def train(run_dir, overrides):

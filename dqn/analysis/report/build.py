@@ -16,7 +16,7 @@ from dqn.analysis.report.show_runs import doubtful_runs, runs_table, settings_ta
 from dqn.analysis.report.show_scores import beside_the_paper, definition, score_exhibits
 from dqn.analysis.report.style import colours_for, house_style
 from dqn.analysis.report.suites import Suite, sort_into_suites
-from dqn.errors import UserError
+from dqn.errors import UserError, user_path
 from dqn.published.curves import Baseline
 
 
@@ -24,7 +24,7 @@ def write_report(
     runs: str, out: str, score: str, steps: int | None, published: str, figures: str
 ) -> Path:
     """Takes the keys of `dqn.report`, and returns the path of the page."""
-    folder = ReportFolder(Path(out).expanduser())
+    folder = ReportFolder(user_path(out))
     folder.check_free([PAGE])
     found = find_runs(runs)
     if steps and steps > (longest := max(run.steps for run in found)):

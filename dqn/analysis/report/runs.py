@@ -10,7 +10,7 @@ from typing import Any
 from dqn.analysis.report.gaps import find_gaps
 from dqn.analysis.report.log_lines import read_lines
 from dqn.analysis.report.logs import Log, log_of
-from dqn.errors import UserError
+from dqn.errors import UserError, user_path
 from dqn.runs.folder import RunFolder
 
 LOG = "metrics.jsonl"
@@ -37,10 +37,10 @@ class Run:
 
 def find_runs(places: str) -> list[Run]:
     """The runs at or under a path, or under each of several with commas between."""
-    names = [places] if Path(places).expanduser().exists() else places.split(",")
+    names = [places] if user_path(places).exists() else places.split(",")
     folders: dict[Path, Path] = {}
     for name in names:
-        root = Path(name).expanduser()
+        root = user_path(name)
         if not name or not root.is_dir():
             raise UserError(f"runs={name or places}: there is no such folder.")
         if not (found := list(_run_folders(root))):

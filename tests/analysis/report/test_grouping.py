@@ -34,8 +34,8 @@ def suite(tmp_path):
         ({"protocol": "nature"}, ["fast protocol=sticky", "fast protocol=nature"]),
         ({"agent": "nature"}, ["fast", "nature"]),
         (
-            {"changes": {"agent.target.kind": "double"}},
-            ["fast target=advantage", "fast target=double"],
+            {"changes": {"agent.target.kind": "greedy"}},
+            ["fast target=advantage", "fast target=greedy"],
         ),
         ({"changes": {"steps": 7, "device": "cpu", "eval.every_steps": 0}}, ["fast"]),
     ],

@@ -64,12 +64,12 @@ def test_a_live_run_may_end_in_half_a_line_and_hold_a_nan_loss(make_run):
 
 def test_r6_steps_that_were_played_twice_count_once(tmp_path):
     first = Metrics(tmp_path)
-    first.episodes([Episode(100, 1.0, 9)], 1)
+    first.episodes([Episode(100, 1.0, 9, False)], 1)
     saved = first.state()
-    first.episodes([Episode(150, 99.0, 9)], 2)
+    first.episodes([Episode(150, 99.0, 9, False)], 2)
     first.close()
     second = Metrics(tmp_path, saved, 100)
-    second.episodes([Episode(150, 2.0, 9), Episode(200, 3.0, 9)], 2)
+    second.episodes([Episode(150, 2.0, 9, False), Episode(200, 3.0, 9, False)], 2)
     second.close()
     trace = read_log(tmp_path / "metrics.jsonl").traces["training"]
     assert (trace.clocks["steps"].tolist(), trace.values.tolist()) == ([100, 150, 200], [1, 2, 3])

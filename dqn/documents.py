@@ -1,4 +1,4 @@
-"""A YAML or JSON file as nested dicts, lists and text. No scalar is given a type."""
+"""A YAML or JSON file as nested dicts and lists. No tag in a file can make anything run."""
 
 import json
 from collections.abc import Iterable
@@ -11,12 +11,18 @@ from dqn.errors import UserError
 
 MAX_FILE_BYTES = 32_000_000
 MAX_DEPTH = 20
+MAX_VALUES, MAX_SETTINGS = 32_000_000, 10_000
+"""With every alias written out."""
 
 _Parser = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+_SCALARS = yaml.SafeLoader("")
 
 
-def read_document(path: Path) -> Any:
-    """The file's content. A value that is left blank is None."""
+def read_document(path: Path, as_settings: bool = False) -> Any:
+    """The file's content, with every value as text, or None if it is left blank.
+
+    `as_settings` gives YAML's own numbers, truth values and merge keys.
+    """
     if not path.is_file():
         raise UserError("There is no such file.")
     if (size := path.stat().st_size) > MAX_FILE_BYTES:
@@ -24,9 +30,10 @@ def read_document(path: Path) -> Any:
             f"It has {size:,} bytes, and the limit is {MAX_FILE_BYTES:,}. "
             "Build a model of this size in Python, with MDP.from_arrays."
         )
-    parse = _parse_json if path.suffix.lower() == ".json" else _parse_yaml
     try:
-        return parse(path.read_bytes())
+        if path.suffix.lower() == ".json":
+            return _parse_json(path.read_bytes())
+        return _parse_yaml(path.read_bytes(), as_settings)
     except (UnicodeDecodeError, yaml.reader.ReaderError):
         raise UserError("It is not UTF-8 text. Save it as UTF-8.") from None
     except json.JSONDecodeError as error:
@@ -56,15 +63,18 @@ def _unique(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
     return mapping
 
 
-def _parse_yaml(content: bytes) -> Any:
+def _parse_yaml(content: bytes, as_settings: bool) -> Any:
     # From events, because the node tree behind yaml.load takes 100 times the file's size.
     next_event = _Parser(content).get_event
-    anchors: dict[str, Any] = {}
+    anchors: dict[str, tuple[Any, int]] = {}
+    count, limit = 0, MAX_SETTINGS if as_settings else MAX_VALUES
 
     def read_value(event: Any, depth: int) -> Any:
+        nonlocal count
         value: Any
+        count_before, count = count, count + 1
         if type(event) is yaml.ScalarEvent:
-            value = event.value or None
+            value = _typed(event) if as_settings else event.value or None
         elif depth > MAX_DEPTH:
             raise RecursionError
         elif type(event) is yaml.MappingStartEvent:
@@ -74,25 +84,34 @@ def _parse_yaml(content: bytes) -> Any:
             while type(item := next_event()) is not yaml.SequenceEndEvent:
                 value.append(read_value(item, depth + 1))
         elif event.anchor in anchors:
-            return anchors[event.anchor]
+            value, size = anchors[event.anchor]
+            if (count := count + size) > limit:
+                raise _fault(event, f"its aliases stand for more than {limit:,} values.")
+            return value
         else:
             raise _fault(event, f"*{event.anchor} needs a complete &{event.anchor} before it.")
         if event.anchor:
-            anchors[event.anchor] = value
+            anchors[event.anchor] = value, count - count_before
         return value
 
     def read_mapping(depth: int) -> dict[str, Any]:
         mapping: dict[str, Any] = {}
+        merged: dict[str, Any] = {}
         while type(event := next_event()) is not yaml.MappingEndEvent:
             key = read_value(event, depth)
             if not isinstance(key, str):
                 raise _fault(event, "a key must be a name. Put it in quotes.")
             if key in mapping:
                 raise _fault(event, f"the key {key} is repeated. Keep one.")
-            if key == "<<" and not event.style:
-                raise _fault(event, "<< is not supported. Write the keys out, or use a *alias.")
-            mapping[key] = read_value(next_event(), depth)
-        return mapping
+            value = read_value(next_event(), depth)
+            if key != "<<" or event.style:
+                mapping[key] = value
+                continue
+            for other in value if isinstance(value, list) else [value]:
+                if not as_settings or not isinstance(other, dict):
+                    raise _fault(event, "<< is not supported. Write the keys out, or use a *alias.")
+                merged = other | merged
+        return merged | mapping if merged else mapping
 
     documents = []
     while type(event := next_event()) is not yaml.StreamEndEvent:
@@ -103,6 +122,13 @@ def _parse_yaml(content: bytes) -> Any:
             if len(documents) > 1:
                 raise _fault(event, "a second document starts here. Keep one to a file.")
     return documents[0] if documents else None
+
+
+def _typed(event: Any) -> Any:
+    tag = _SCALARS.resolve(yaml.ScalarNode, event.value, event.implicit)
+    if event.tag or not tag.endswith((":null", ":bool", ":int", ":float")):
+        return event.value
+    return _SCALARS.yaml_constructors[tag](_SCALARS, yaml.ScalarNode(tag, event.value))
 
 
 def _fault(event: Any, reason: str) -> UserError:

@@ -1,0 +1,72 @@
+"""A command that meets a stored run: is it the same experiment, though the defaults have moved?
+
+A run is known by what its user chose. All its other settings were defaults, and it keeps them.
+"""
+
+from typing import Any
+
+from dqn.runs.folder import RunFolder
+from dqn.settings.effect import idle_keys
+from dqn.settings.layers import settle
+from dqn.settings.run import Settings
+from dqn.training.request import Request
+from dqn.usercode import names_code
+
+ALWAYS_CHOSEN = ("seed", "agent.name", "protocol.name")
+
+
+class EarlierRun:
+    def __init__(self, folder: RunFolder, request: Request) -> None:
+        self.folder, self.stored, self._request = folder, folder.read_settings(), request
+        self._given = request.typed.keys() | request.own_recipe.keys()
+        self._theirs, self._ours = (
+            _in_effect(settings, request.task.kind) for settings in (self.stored, request.settings)
+        )
+        self.moved = {
+            key: value
+            for key, value in self._theirs.items()
+            if self._ours.get(key, value) != value and key != "env"
+        }
+        """Its settings that today's defaults would give otherwise."""
+
+    def conflict(self) -> str | None:
+        """What makes it another experiment, as in "seed=0, not 1"."""
+        asked, task = self._request.settings, self._request.task
+        if not self.folder.played(task.name, task.file):
+            copy = self.folder.mdp_copy()
+            theirs = f"the file saved as {copy.name}" if copy else self.stored.env
+            return f"env={theirs}, not {task.name}"
+        chosen = self.stored.origin.chosen
+        other_recipe = chosen is not None and ("agent" in chosen) != bool(self._request.own_recipe)
+        stored, wanted = self.stored.learning_keys(), asked.learning_keys()
+        for key in (key for key in wanted if key != "env"):
+            if key in self._given or key in ALWAYS_CHOSEN:
+                if stored[key] != wanted[key]:
+                    return f"{key}={stored[key]}, not {wanted[key]}"
+                if key in self._ours and key not in self._theirs:
+                    return f"{key} unused, not {wanted[key]}"
+                continue
+            # Code counts as chosen, so that it is imported only if the command names it too.
+            was_chosen = other_recipe or key in (chosen or ()) or names_code(str(stored[key]))
+            if was_chosen and key in self._theirs and stored[key] != self._ours.get(key):
+                return f"{key}={stored[key]}, not {self._ours.get(key, 'unused')}"
+        return None
+
+    def settings(self) -> Settings:
+        """Its own, but for the budgets, periods and machine that the user sets or used to."""
+        asked, chosen = self._request.settings, self.stored.origin.chosen
+        if chosen is None:
+            kept = {"steps"} if self.moved else set()
+        else:
+            kept = asked.flat().keys() - {*chosen, "eval.thrifty"}
+        kept = (kept - self._given | asked.learning_keys().keys()) - {"env"}
+        return settle(asked.flat() | {k: v for k, v in self.stored.flat().items() if k in kept})
+
+    def chosen(self) -> tuple[str, ...]:
+        earlier = self.stored.learning_keys().keys() & set(self.stored.origin.chosen or ())
+        return tuple(sorted(earlier | set(self._request.chosen)))
+
+
+def _in_effect(settings: Settings, kind: str) -> dict[str, Any]:
+    idle = idle_keys(settings, kind)
+    return {key: value for key, value in settings.learning_keys().items() if key not in idle}

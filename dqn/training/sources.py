@@ -1,0 +1,54 @@
+"""The code files and data that shape a run beside its settings, known by their content."""
+
+from collections.abc import Iterable
+
+import gymnasium
+
+from dqn import usercode
+from dqn.errors import UserError
+from dqn.mdp.catalog import names_mdp
+from dqn.settings.run import Settings
+
+OFFLINE = "agent.offline"
+
+Digests = dict[str, str]
+
+
+def named_code(settings: Settings) -> list[str]:
+    """The user's own classes and functions, which opening the run would import."""
+    env = "" if names_mdp(settings.env) else settings.env
+    return list(
+        filter(usercode.names_code, [settings.agent.network.kind, settings.agent.loss, env])
+    )
+
+
+def identify_code(references: Iterable[str]) -> Digests:
+    """From now on these names give the code that is in their files now."""
+    digests: Digests = {}
+    for reference in references:
+        source, _, name = reference.rpartition(":")
+        digests |= usercode.identify(source)
+        usercode.import_source(source)
+        spec = gymnasium.registry.get(name)
+        if spec and isinstance(spec.entry_point, str):  # an id that the source registers
+            digests |= usercode.identify(spec.entry_point.partition(":")[0])
+    return digests
+
+
+def carry_on(run: str, stored: Digests, now: Digests, accept_changes: bool) -> Digests:
+    """The record of a run that goes on. One that ran two versions is unlike a run of either."""
+    record = dict(stored)
+    for name, digest in now.items():
+        if name in stored and stored[name].endswith(digest):
+            continue
+        if name in stored and not accept_changes:
+            what, goes_on = name, "use the new code all the same"
+            if name == OFFLINE:
+                what, goes_on = f"The data of {name}", "go on with the data that it began with"
+            raise UserError(
+                f"{what} has changed since {run} began. Put it back, train in a new run_dir, "
+                f"or add accept_changes=true to {goes_on}."
+            )
+        if name != OFFLINE:  # the run has its own copy of the data
+            record[name] = f"{stored.get(name, 'unknown')}+{digest}"
+    return record
