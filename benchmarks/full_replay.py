@@ -32,7 +32,7 @@ STEPS_BETWEEN_SAVES = 80_000
 
 def rate(agent: FittedQ, seconds: float = 8) -> float:
     # The copies were never played, so they owe no updates.
-    agent.fitter.updates = agent.cadence.updates_due(agent.steps - agent.cadence.round_steps)
+    agent.learner.updates = agent.cadence.updates_due(agent.steps - agent.cadence.round_steps)
     timing = time_rounds(agent, seconds)
     return timing.steps / timing.wall_seconds
 
@@ -74,10 +74,10 @@ def measure(game: str, run: Path) -> dict[str, str]:
         found["Steps a second, small and full"] = f"{small:.0f}, {full:.0f}"
         save()
         fill(STEPS_BETWEEN_SAVES)
-        agent.fitter.updates = agent.cadence.updates_due(agent.steps)
+        agent.learner.updates = agent.cadence.updates_due(agent.steps)
         found[f"A save after {STEPS_BETWEEN_SAVES:,} more steps"] = f"{save():.2f} s"
         fill(STEPS_BETWEEN_SAVES)
-        agent.fitter.updates = agent.cadence.updates_due(agent.steps)
+        agent.learner.updates = agent.cadence.updates_due(agent.steps)
         before = process.memory_info().rss
         save()
         found["Growth in memory over one more such save"] = (

@@ -8,12 +8,12 @@ import torch
 from torch import Tensor
 
 from dqn.agent.exploration import Exploration
-from dqn.agent.network import QNetwork
 from dqn.basics import Array, Episode, State
 from dqn.envs.interface import FrameStack, Step
 from dqn.envs.resumable import ResumableEnvs
+from dqn.networks.q_network import QNetwork
 from dqn.replay.ring import Row
-from dqn.runtime.device import SideQueue, send
+from dqn.runtime.device import send
 from dqn.runtime.seeds import stream
 
 
@@ -22,7 +22,7 @@ class Actor:
     envs: ResumableEnvs
     network: QNetwork
     values: Callable[[Tensor], Tensor]
-    """`network.values`, or its CUDA graph."""
+    """`network.values`, as the executor runs it."""
     exploration: Exploration
     stack_depth: int
     clip_rewards: bool
@@ -32,7 +32,6 @@ class Actor:
 
     def __post_init__(self) -> None:
         self.steps, self.spec = 0, self.envs.envs.spec
-        self._queue = SideQueue(self.device)
 
     def begin_games(self) -> Array:
         frames = self.envs.restart()
@@ -44,12 +43,10 @@ class Actor:
         """Take `count` steps in each environment."""
         rng = stream(self.seed, "actor", self.steps)
         rows, episodes = [], []
-        with self._queue():
-            unit = self.network.reward_unit.item()
+        unit = self.network.reward_unit.item()
         for _ in range(count):
-            with self._queue():
-                self.network.draw_noise(rng)
-                q = self.values(send(self._stack.observations, self.device)).cpu().numpy()
+            self.network.draw_noise(rng)
+            q = self.values(send(self._stack.observations, self.device)).cpu().numpy()
             level = self.exploration.at(self.steps)
             actions = self.exploration.choose(q * unit, level, rng)
             step = self.envs.step(actions)

@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor
 
+from dqn.agent.loss import Forward
 from dqn.replay.batches import Batch
 
 
@@ -19,10 +20,10 @@ class Anchor:
     def remember(self, slots: Tensor, values: Tensor) -> None:
         self._old_values[slots] = values
 
-    def __call__(self, batch: Batch, outputs: Tensor) -> Tensor:
+    def __call__(self, batch: Batch, forward: Forward) -> Tensor:
         old = self._old_values[batch.slots]
         allowed = old.isfinite()
         shares = allowed / allowed.sum(1, keepdim=True)
-        change = outputs.squeeze(-1) - old.where(allowed, 0)
+        change = forward.outputs.squeeze(-1) - old.where(allowed, 0)
         gaps = change - (shares * change).sum(1, keepdim=True)
         return self._weight * (shares * gaps.square()).sum(1)

@@ -8,8 +8,8 @@ good as the best still counts as greedy: noise reorders those, and would cut alm
 import numpy as np
 import torch
 
-from dqn.agent.network import QNetwork
 from dqn.basics import Array
+from dqn.networks.q_network import QNetwork
 from dqn.replay.ring import Ring
 from dqn.runtime.device import send
 

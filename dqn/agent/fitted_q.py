@@ -4,21 +4,22 @@ import logging
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 from torch import Tensor
 
 from dqn.agent.actor import Actor
-from dqn.agent.cadence import Cadence
-from dqn.agent.fitter import Fitter
+from dqn.agent.refit import Refit
+from dqn.agent.schedules import Cadence
+from dqn.agent.target_network import TargetNetwork
 from dqn.basics import Array, Episode, MayStop, State
 from dqn.errors import UserError
-from dqn.replay.ring import Ring
-from dqn.runtime.device import send, wait_for
-from dqn.runtime.lanes import Lanes
+from dqn.replay.ring import Ring, Row
+from dqn.runtime.device import send
 
-TURN_STEPS = 512
-"""A longer round is played in several turns, so that a signal is answered soon."""
+PLAYED_AT_ONCE = 512
+"""Steps. A longer round is played in several calls, so that a signal is answered soon."""
 
 log = logging.getLogger(__name__)
 
@@ -27,9 +28,8 @@ log = logging.getLogger(__name__)
 class FittedQ:
     actor: Actor
     ring: Ring
-    fitter: Fitter
+    method: TargetNetwork | Refit
     cadence: Cadence
-    actor_lanes: Lanes
     held_out: Tensor
     """States from random play, never trained on."""
     load_replay: Callable[[], None] | None = None
@@ -39,35 +39,45 @@ class FittedQ:
     """On CUDA, what became of each attempt to record a graph."""
     _reported_updates: int = 0
 
+    def __post_init__(self) -> None:
+        self.learner, self._executor = self.method.learner, self.method.learner.executor
+
     def advance(self, may_stop: MayStop) -> list[Episode]:
-        """One turn. The actor and the learner share nothing writable, and both end within it."""
+        """Collect, learn and store: a round, or part of a long one.
+
+        With `overlap`, the next round is collected while the earlier ones are learnt from. The
+        actor and the learner share nothing writable, and both end before the round is stored.
+        """
         overlap, owed = self.cadence.overlap, self._updates_owed
-        playing = None
-        if self.load_replay and (overlap or not owed):
-            self.actor.steps += self.cadence.round_steps
-        elif overlap or not owed:
-            self.actor.network.copy_from(self.fitter.finished_network)
-            wait_for(self.actor.device)
-            lanes = self.actor_lanes if owed else Lanes()
-            playing = lanes.start(self.actor.collect, self._rows_to_play())
+        collected = self._collect(may_overlap=owed > 0) if overlap or not owed else None
         while owed:
-            owed -= self.fitter.fit(owed, may_stop)
+            owed -= self.method.learn(owed, may_stop)
             if not overlap:
                 break
-        rows, episodes = playing() if playing else ([], [])
+        rows, episodes = collected() if collected else ([], [])
+        self._store(rows)
+        self._require_finite("loss is", math.isfinite(self.learner.loss_sum.item()))
+        return episodes
+
+    def _collect(self, may_overlap: bool) -> Callable[[], tuple[list[Row], list[Episode]]] | None:
+        if self.load_replay:
+            self.actor.steps += self.cadence.round_steps
+            return None
+        self.actor.network.copy_from(self.method.playing_network)
+        return self._executor.start(partial(self.actor.collect, self._rows_to_play()), may_overlap)
+
+    def _store(self, rows: list[Row]) -> None:
         had_reward = self.ring.largest_reward > 0
         for row in rows:
             self.ring.append(row)
         self._follow_rewards(keep_values=had_reward)
-        self._require_finite("loss is", math.isfinite(self.fitter.learner.loss_sum.item()))
-        return episodes
 
     def _follow_rewards(self, keep_values: bool) -> None:
         """The unit is the largest reward so far. Before the first, values mean nothing."""
         unit = self.ring.largest_reward
         if self.scale_rewards and unit and unit != self.ring.reward_unit:
             self.ring.reward_unit = unit
-            self.fitter.learner.change_unit(unit, keep_values)
+            self.learner.change_unit(unit, keep_values)
 
     @property
     def steps(self) -> int:
@@ -75,7 +85,7 @@ class FittedQ:
 
     @property
     def updates(self) -> int:
-        return self.fitter.updates
+        return self.learner.updates
 
     @property
     def between_rounds(self) -> bool:
@@ -88,7 +98,9 @@ class FittedQ:
 
     def _rows_to_play(self) -> int:
         left = self.cadence.round_steps - self.steps % self.cadence.round_steps
-        return math.ceil((left if self.cadence.overlap else min(left, TURN_STEPS)) / self.ring.envs)
+        return math.ceil(
+            (left if self.cadence.overlap else min(left, PLAYED_AT_ONCE)) / self.ring.envs
+        )
 
     def _require_finite(self, what: str, is_finite: bool) -> None:
         if not is_finite:
@@ -99,24 +111,26 @@ class FittedQ:
             )
 
     def q_values(self, observations: Array | Tensor) -> Array:
-        q = self.fitter.finished_network.q_values(send(observations, self.actor.device))
+        network = self._executor.runner(self.method.playing_network)
+        q = network.q_values(send(observations, self.actor.device))
         return np.asarray(q.cpu().numpy())
 
     def statistics(self) -> dict[str, float]:
-        """The loss is the mean since the last call."""
+        """The loss is the mean since the last call, and the gradient is the last update's."""
         found = {
             "mean_max_q": float(self.q_values(self.held_out).max(axis=1).mean()),
             self.actor.exploration.name: self.actor.exploration.at(self.steps),
-            "learning_rate": self.fitter.rate_at(max(self.updates - 1, 0)),
+            "learning_rate": self.learner.learning_rate_at(max(self.updates - 1, 0)),
         }
         if updates := self.updates - self._reported_updates:
-            found["loss"] = self.fitter.learner.loss_sum.item() / updates
-        self.fitter.learner.loss_sum.zero_()
+            found["loss"] = self.learner.loss_sum.item() / updates
+            found["gradient_norm"] = self.learner.gradient_norm.item()
+        self.learner.loss_sum.zero_()
         self._reported_updates = self.updates
         return found
 
     def weights(self) -> dict[str, Array]:
-        arrays = {k: v.cpu().numpy() for k, v in self.fitter.finished_network.state_dict().items()}
+        arrays = {k: v.cpu().numpy() for k, v in self.method.playing_network.state_dict().items()}
         self._require_finite("weights are", all(np.isfinite(a).all() for a in arrays.values()))
         return arrays
 
@@ -127,16 +141,20 @@ class FittedQ:
             self._follow_rewards(keep_values=False)
 
     def state(self) -> State:
+        numbers = [period.number for period in self.method.periods if period.updates]
         return {
             "actor": self.actor.state(),
             "ring": self.ring.state(),
-            "fitter": self.fitter.state(),
+            "fitter": self.learner.state() | {"spans_done": np.array(numbers, np.int64)},
             "reported_updates": self._reported_updates,
         }
 
     def restore(self, state: State) -> None:
         self.ring.restore(state["ring"])
-        self.fitter.restore(state["fitter"])
+        self.learner.restore(state["fitter"])
+        periods = [period for period in self.method.periods if period.updates]
+        for period, number in zip(periods, state["fitter"]["spans_done"].tolist(), strict=True):
+            period.number = number
         self._follow_rewards(keep_values=False)  # the networks were saved in that unit
         self._reported_updates = int(state["reported_updates"])
         if not self.actor.restore(state["actor"]):

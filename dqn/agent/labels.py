@@ -8,33 +8,33 @@ from torch import Tensor
 
 from dqn.agent.anchor import Anchor
 from dqn.agent.cuts import are_greedy
-from dqn.agent.gaps import Widening
-from dqn.agent.heads import Backup
-from dqn.agent.network import Prediction
-from dqn.agent.targets import Predict, Target
+from dqn.agent.executor import Executor
+from dqn.agent.targets import Predict, TargetRule
 from dqn.basics import Array, MayStop
+from dqn.networks.gaps import Widening
+from dqn.networks.heads import Backup
+from dqn.networks.q_network import Prediction
 from dqn.replay.batches import Batch, BatchReader
 from dqn.runtime.device import send
-from dqn.runtime.lanes import Spread
 
 
 class StoredLabels:
-    """A target that looks labels up. `relabel` fills the store by another target's rule."""
+    """A target rule that looks labels up. `relabel` fills the store by another rule."""
 
     def __init__(
         self,
-        rule: Target,
+        rule: TargetRule,
         trace: float,
         reader: BatchReader,
-        spread: Spread,
+        executor: Executor,
         anchor: Anchor | None,
         widening: Widening,
     ) -> None:
         self._rule, self._trace, self._reader = rule, trace, reader
-        self._spread, self._anchor, self._widening = spread, anchor, widening
+        self._executor, self._anchor, self._widening = executor, anchor, widening
         self.labels = torch.zeros(reader.ring.slots, device=reader.device)
 
-    def __call__(self, batch: Batch, online: Predict, frozen: Predict) -> Backup:
+    def __call__(self, batch: Batch, online: Predict, target: Predict) -> Backup:
         nothing = torch.zeros_like(batch.discounts)
         return Backup(self.labels[batch.slots], nothing, nothing[:, None])
 
@@ -52,7 +52,7 @@ class StoredLabels:
             def part_values(part: Array) -> list[Tensor]:
                 return [block_values(part[i : i + size]) for i in range(0, len(part), size)]
 
-            parts = self._spread.lanes.map(part_values, np.array_split(some, self._spread.width))
+            parts = self._executor.in_parts(part_values, some)
             return torch.cat([block for part in parts for block in part]).cpu()
 
         q, may_join = evaluate(ring.observations, steps), np.ones(len(steps), bool)
@@ -73,7 +73,7 @@ class StoredLabels:
         tensors = map(torch.as_tensor, (q, ring.actions(steps), rewards, discounts, next_q))
         batch = Batch(*tensors, *[torch.empty(0)] * 3)
         backup = self._rule(batch, _as_prediction, _as_prediction)
-        next_values = backup.next_atoms.squeeze(1).numpy()
+        next_values = backup.next_atoms.reshape(-1).numpy()
         carry = self._trace * discounts * (leads_on & may_join[successors])
         returns = lambda_returns(
             rewards + (discounts - carry) * next_values, carry, successors, ring.envs

@@ -1,102 +1,123 @@
-"""One gradient update, written once for every recipe and every device.
+"""Gradient descent on the TD loss, from the replay. Both methods learn through this.
 
-`update` has fixed shapes, reads nothing back to the host, draws no random numbers and moves no
-tensor's address. That is what lets CUDA record it as a graph.
+`update` has fixed shapes, reads nothing back to the host and moves no tensor. That is what lets
+an executor record it as a CUDA graph.
 """
 
 from collections.abc import Callable
-from functools import partial, reduce
+from dataclasses import dataclass, field
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-from dqn.agent.heads import Backup
-from dqn.agent.network import Prediction, QNetwork
+from dqn.agent.executor import Executor
+from dqn.agent.loss import TDLoss
 from dqn.agent.optimizers import Optimizer
-from dqn.agent.side_gradients import SideGradients
-from dqn.agent.targets import Target, pick
-from dqn.replay.batches import Batch
-from dqn.runtime.lanes import Lanes, Spread
+from dqn.basics import State
+from dqn.errors import UserError
+from dqn.networks.q_network import QNetwork
+from dqn.replay.batches import Batch, BatchReader
+from dqn.replay.ring import MayJoin
+from dqn.replay.samplers import Sampler
+from dqn.runtime.device import send
+from dqn.runtime.seeds import stream
 
-Penalty = Callable[[Batch, Tensor], Tensor]
-"""From a batch and the outputs for all actions, what is added to each example's loss."""
+DRAWN_AT_ONCE = 1024
+"""Batches are drawn and sent to the device up to this many examples at a time."""
 
 
+@dataclass
 class Learner:
-    def __init__(
-        self,
-        online: QNetwork,
-        frozen: QNetwork,
-        target: Target,
-        optimizer: Optimizer,
-        target_rate: float | None,
-        spread: Spread,
-        penalty: Penalty | None = None,
-    ) -> None:
-        """`frozen` gives the labels; with no target network it is `online` itself."""
-        self.online, self.frozen, self.target, self.optimizer = online, frozen, target, optimizer
-        self.loss_sum = optimizer.parameters[0].new_zeros(())
-        self._target_rate, self._penalty, self._lanes = target_rate, penalty, spread.lanes
-        self._shards = spread.width if spread.by_example else 1
-        self._side_lanes = spread.lanes if self._shards < spread.width else Lanes()
-        self._side_gradients = SideGradients(self._side_lanes)
-        if self._shards < spread.width:
-            self._side_gradients.attach(online)
+    loss: TDLoss
+    optimizer: Optimizer
+    executor: Executor
+    sampler: Sampler
+    reader: BatchReader
+    batch_size: int
+    learning_rate_at: Callable[[int], float]
+    """By update."""
+    averaging: float | None = None
+    """The share of the way by which the target network follows the online one at each update."""
+    parts: nn.ModuleDict = field(default_factory=nn.ModuleDict)
+    """The user's target rule and terms, where they have tensors of their own."""
+    updates: int = 0
 
-    def update(self, rate: Tensor, *fields: Tensor) -> Tensor:
-        """Learn from the batch made of `fields`. Returns the size of each example's error."""
-        batch = Batch(*fields)
-        differentiate = partial(self._differentiate, batch_size=len(batch.actions))
-        shards = self._lanes.map(differentiate, batch.split(self._shards))
-        losses, errors, gradients = zip(*shards, strict=True)
-        self.optimizer.step(reduce(lambda a, b: torch._foreach_add(a, b), gradients), rate)
+    def __post_init__(self) -> None:
+        self.online, self.target = self.loss.online, self.loss.target
+        self.run_update: Callable[..., Tensor] = self.update
+        """Or a recording of it."""
+        self.loss_sum, self.gradient_norm = self.optimizer.parameters[0].new_zeros(2).unbind()
+
+    def update(self, learning_rate: Tensor, *fields: Tensor) -> Tensor:
+        """One step on the batch made of `fields`. Returns the size of each TD error, [B]."""
+        batch, parameters = Batch(*fields), self.optimizer.parameters
+        loss, errors, self._gradients = self.executor.differentiate(self.loss, batch, parameters)
+        self.executor.step(self.optimizer, self._gradients, learning_rate)
         self.online.track_norms()
-        if self._target_rate is not None:
-            self.frozen.move_towards(self.online, self._target_rate)
-        self.loss_sum += reduce(torch.add, losses)
-        return torch.cat(errors)
+        if self.averaging is not None:
+            self.target.move_towards(self.online, self.averaging)
+        self.loss_sum += loss
+        return errors
 
-    def _differentiate(self, batch: Batch, batch_size: int) -> tuple[Tensor, Tensor, list[Tensor]]:
-        noise, label_noise = batch.noise.tensor_split(2, dim=1)
-        outputs = self._side_lanes.start(partial(self.online, noise=noise), batch.observations)
-        backup = self._label(batch, label_noise, outputs)
-        losses, errors = self.online.head.loss(pick(outputs(), batch.actions), backup, noise)
-        if self._penalty:
-            losses = losses + self._penalty(batch, outputs())
-        loss = losses.dot(batch.weights) / batch_size
-        gradients = self._side_gradients.differentiate(loss, self.optimizer.parameters)
-        return loss.detach(), errors, gradients
+    def descend(self, at_most: int, may_join: MayJoin | None = None) -> int:
+        """Draw some batches, update on each, and say how many that was."""
+        count = min(at_most, max(1, DRAWN_AT_ONCE // self.batch_size))
+        drawn_before = self.updates * self.batch_size
+        steps, weights = self.sampler.draw(drawn_before, count * self.batch_size)
+        batches = self.reader.read(steps, weights, drawn_before, may_join).split(count)
+        rates = np.array([self.learning_rate_at(self.updates + i) for i in range(count)], "f4")
+        rng, errors = stream(self.reader.seed, "layers", self.updates), []
+        for learning_rate, batch in zip(send(rates, self.reader.device), batches, strict=True):
+            self._draw_noise(rng)
+            errors.append(self.run_update(learning_rate, *batch).clone())
+        self._draw_noise(None)  # evaluation and stored labels use the mean network
+        self.sampler.feedback(steps, lambda: torch.cat(errors).cpu().numpy())
+        self.gradient_norm.copy_(torch.nn.utils.get_total_norm(self._gradients, foreach=True))
+        self.updates += count
+        return count
 
-    def _label(self, batch: Batch, noise: Tensor, outputs: Callable[[], Tensor]) -> Backup:
-        def online(observations: Tensor) -> Prediction:
-            if observations is batch.observations:  # that pass is being made anyway
-                return self.online.interpret(outputs().detach(), observations)
-            return self.online.predict(observations, noise)
-
-        return self.target(batch, online, partial(self.frozen.predict, noise=noise))
-
-    def draw_noise(self, rng: np.random.Generator | None) -> None:
-        self.online.draw_noise(rng)
-        self.frozen.draw_noise(rng)
-
-    def refresh_frozen(self) -> None:
-        self.frozen.copy_from(self.online)
-
-    def change_unit(self, unit: float, keep_values: bool) -> None:
-        for network in {self.online, self.frozen}:
-            network.change_unit(unit, keep_values)
-
-    def reset(self, fresh: QNetwork, keep_torso: float) -> None:
-        """Start again from `fresh` with a new optimizer, keeping a share of the torso's weights."""
-        for name, parameter in self.online.named_parameters():
-            keep = keep_torso if name.startswith("torso.") else 0.0
-            parameter.detach().lerp_(fresh.get_parameter(name).detach().to(parameter), 1 - keep)
+    def reinitialize(self, fresh: QNetwork, fresh_parts: nn.Module, keep_torso: float) -> None:
+        """Take fresh weights, but for a share of the torso's, and clear the optimizer."""
+        for own, new in ((self.online, fresh), (self.parts, fresh_parts)):
+            for name, parameter in own.named_parameters():
+                if own is self.online or parameter.requires_grad:
+                    keep = keep_torso if name.startswith("torso.") else 0.0
+                    parameter.detach().lerp_(
+                        new.get_parameter(name).detach().to(parameter), 1 - keep
+                    )
         self.online.track_norms()
         torch._foreach_zero_(self.optimizer.state)
 
+    def change_unit(self, unit: float, keep_values: bool) -> None:
+        for network in {self.online, self.target}:
+            network.change_unit(unit, keep_values)
+
+    def _draw_noise(self, rng: np.random.Generator | None) -> None:
+        self.online.draw_noise(rng)
+        self.target.draw_noise(rng)
+
     def tensors(self) -> dict[str, Tensor]:
-        """Everything that learning changes, by name."""
-        named = self.online.state_dict(prefix="online.") | self.frozen.state_dict(prefix="frozen.")
+        """Everything that an update changes, by its name in a checkpoint."""
+        named = self.online.state_dict(prefix="online.") | self.target.state_dict(prefix="frozen.")
+        named |= self.parts.state_dict(prefix="parts.")
         named |= {f"optimizer.{i}": tensor for i, tensor in enumerate(self.optimizer.state)}
         return {name.replace(".", "/"): t for name, t in named.items()} | {"loss": self.loss_sum}
+
+    def state(self) -> State:
+        return {
+            "updates": self.updates,
+            "learner": {name: t.cpu().numpy() for name, t in self.tensors().items()},
+            "sampler": self.sampler.state(),
+            "gradient_norm": self.gradient_norm.item(),
+        }
+
+    def restore(self, state: State) -> None:
+        tensors, saved = self.tensors(), state["learner"]
+        if {k: t.shape for k, t in tensors.items()} != {k: a.shape for k, a in saved.items()}:
+            raise UserError("The network's code no longer fits the weights that this run saved.")
+        for name, tensor in tensors.items():
+            tensor.copy_(torch.as_tensor(saved[name]))
+        self.updates = int(state["updates"])
+        self.sampler.restore(state.get("sampler", {}))
+        self.gradient_norm.fill_(float(state.get("gradient_norm", 0)))

@@ -5,12 +5,11 @@ So a step can be captured in a CUDA graph, and a reset or a restore is a plain c
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
-
-from dqn.runtime.lanes import Spread
 
 ADAM_BETA1, ADAM_BETA2 = 0.9, 0.999
 RMSPROP_DECAY = 0.95
@@ -104,38 +103,29 @@ def orthogonalized(matrix: Tensor) -> Tensor:
     return matrix
 
 
+@dataclass
 class Optimizer:
-    def __init__(
-        self, parameters: Sequence[Tensor], rule: Rule, max_norm: float | None, spread: Spread
-    ) -> None:
-        self.rule, self._max_norm, self._spread = rule, max_norm, spread
-        self.parameters = parameters
-        self._values = [parameter.detach() for parameter in parameters]
-        means, squares = ([torch.zeros_like(value) for value in self._values] for _ in range(2))
-        self._count = self._values[0].new_zeros(())
-        self.state = [*means, *squares, self._count]
-        self._slices = list(zip(*map(self._cut, (self._values, means, squares)), strict=True))
+    parameters: Sequence[Tensor]
+    rule: Rule
+    max_norm: float | None = None
+    elementwise: bool = True
+    """Whether the rule may be applied to slices of the parameters."""
 
-    def step(self, gradients: Sequence[Tensor], rate: Tensor) -> None:
-        gradients = list(map(_laid_out_like, gradients, self._values))
-        if self._max_norm is not None:
+    def __post_init__(self) -> None:
+        self.values = [parameter.detach() for parameter in self.parameters]
+        self.means, self.squares = ([torch.zeros_like(v) for v in self.values] for _ in range(2))
+        self._count = self.values[0].new_zeros(())
+        self.state = [*self.means, *self.squares, self._count]
+
+    def step(self, gradients: Sequence[Tensor], rate: Tensor, rule: Rule | None = None) -> None:
+        """An executor may give a `rule` that does the same as this one's."""
+        gradients = list(map(_laid_out_like, gradients, self.values))
+        if self.max_norm is not None:
             norm = torch.stack(torch._foreach_norm(gradients)).norm()
-            gradients = torch._foreach_mul(gradients, (self._max_norm / norm).clamp(max=1))
+            gradients = torch._foreach_mul(gradients, (self.max_norm / norm).clamp(max=1))
         self._count += 1
-        parts = [
-            Weights(values, own_gradients, means, squares)
-            for (values, means, squares), own_gradients in zip(
-                self._slices, self._cut(gradients), strict=True
-            )
-        ]
-        self._spread.lanes.map(lambda weights: self.rule(weights, rate, self._count), parts)
-
-    def _cut(self, tensors: Sequence[Tensor]) -> list[list[Tensor]]:
-        """A slice of every tensor for each lane."""
-        if self._spread.width == 1:
-            return [list(tensors)]
-        slices = [torch.atleast_1d(tensor).tensor_split(self._spread.width) for tensor in tensors]
-        return [list(part) for part in zip(*slices, strict=True)]
+        weights = Weights(self.values, list(gradients), self.means, self.squares)
+        (rule or self.rule)(weights, rate, self._count)
 
 
 def _laid_out_like(gradient: Tensor, value: Tensor) -> Tensor:

@@ -1,34 +1,34 @@
-"""Labels for a batch. Each target is a pure function of the batch and the two networks."""
+"""Rules for the TD target. Each is a pure function of a batch and the two networks."""
 
 from collections.abc import Callable
 
 import torch
 from torch import Tensor
 
-from dqn.agent.gaps import Widening
-from dqn.agent.heads import Backup
-from dqn.agent.network import Prediction
+from dqn.networks.gaps import Widening
+from dqn.networks.heads import Backup
+from dqn.networks.q_network import Prediction
 from dqn.replay.batches import Batch
 
 Predict = Callable[[Tensor], Prediction]
-Target = Callable[[Batch, Predict, Predict], Backup]
+TargetRule = Callable[[Batch, Predict, Predict], Backup]
 
 
-def greedy(batch: Batch, online: Predict, frozen: Predict, *, double: bool = False) -> Backup:
-    """r + gamma max Q(s', .), from the frozen network.
+def greedy(batch: Batch, online: Predict, target: Predict, *, double: bool = False) -> Backup:
+    """r + gamma max Q(s', .), from the target network.
 
     With `double`, the online network chooses the action that it values (van Hasselt, 2016).
     """
-    after = frozen(batch.next_observations)
+    after = target(batch.next_observations)
     chooser = online(batch.next_observations) if double else after
     return Backup(batch.rewards, batch.discounts, pick(after.atoms, chooser.values.argmax(1)))
 
 
 def soft(
-    batch: Batch, online: Predict, frozen: Predict, *, temperature: float, double: bool = False
+    batch: Batch, online: Predict, target: Predict, *, temperature: float, double: bool = False
 ) -> Backup:
     """r + gamma (E Q(s', a') + temperature * entropy), with a' from the softmax of Q(s', .)."""
-    after = frozen(batch.next_observations)
+    after = target(batch.next_observations)
     chooser = online(batch.next_observations) if double else after
     policy = (chooser.values / temperature).softmax(1)
     entropy = temperature * torch.special.entr(policy).sum(1)
@@ -39,19 +39,19 @@ def soft(
 def widened(
     batch: Batch,
     online: Predict,
-    frozen: Predict,
+    target: Predict,
     *,
-    plain: Target,
+    plain: TargetRule,
     widening: Widening,
     online_gaps: bool,
 ) -> Backup:
-    """The `plain` label, less a share of what the action gave up.
+    """The `plain` TD target, less a share of what the action gave up.
 
     On `greedy` this is advantage learning, and on `soft` it is Munchausen DQN.
     The online network's gaps cost no further pass.
     """
-    backup = plain(batch, online, frozen)
-    now = (online if online_gaps else frozen)(batch.observations).values
+    backup = plain(batch, online, target)
+    now = (online if online_gaps else target)(batch.observations).values
     return backup._replace(rewards=backup.rewards + pick(widening.bonus(now), batch.actions))
 
 

@@ -9,7 +9,6 @@ import numpy as np
 import torch
 from sklearn.manifold import TSNE
 
-from dqn.agent.network import QNetwork
 from dqn.analysis import explanation_figures as figures
 from dqn.analysis.policy import Policy
 from dqn.analysis.scoring import play
@@ -19,6 +18,7 @@ from dqn.envs.tasks import FiniteTask
 from dqn.errors import UserError
 from dqn.evaluation.play import Game
 from dqn.evaluation.screens import Camera, play_again
+from dqn.networks.q_network import QNetwork
 from dqn.outputs import require_free, save_signed
 from dqn.runtime.seeds import derive_seed, stream
 

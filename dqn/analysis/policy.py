@@ -8,10 +8,10 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
-from dqn.agent.network import QNetwork
 from dqn.basics import Array
 from dqn.envs.interface import EnvSpec
 from dqn.errors import UserError
+from dqn.networks.q_network import QNetwork
 from dqn.runs.folder import WEIGHT_FILES
 from dqn.runtime.device import choose_device, send
 from dqn.settings.run import Consent

@@ -7,7 +7,7 @@ OpenMP does, and do not spin when another process takes a core.
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 import torch
 
@@ -31,16 +31,6 @@ class Lanes:
     def map(self, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         others = [self.start(work, item) for item in items[1:]]
         return [work(items[0]), *(result() for result in others)]
-
-
-class Spread(NamedTuple):
-    """How one update is divided. That decides its rounding, so it never depends on the cores."""
-
-    lanes: Lanes = Lanes()
-    width: int = 1
-    """How many pieces of work can go on at once."""
-    by_example: bool = False
-    """Divide the batch. Otherwise whole-batch passes run side by side, which costs less in all."""
 
 
 @contextmanager

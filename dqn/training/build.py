@@ -10,18 +10,21 @@ import torch
 
 from dqn.agent import exploration
 from dqn.agent.actor import Actor
-from dqn.agent.cadence import Cadence
+from dqn.agent.executor import Executor
 from dqn.agent.fitted_q import FittedQ
-from dqn.agent.graphs import capture_graphs
-from dqn.agent.network import QNetwork
+from dqn.agent.schedules import Cadence
 from dqn.envs.probe import typical_observations
 from dqn.envs.resumable import ResumableEnvs
+from dqn.execution.graphs import capture_graphs
+from dqn.execution.threaded import Threaded
+from dqn.execution.two_cores import ByExample, ByPass
+from dqn.networks.q_network import QNetwork
 from dqn.replay.batches import BatchReader
 from dqn.replay.ring import Ring
-from dqn.runtime.lanes import Spread, open_lanes
+from dqn.runtime.lanes import Lanes, open_lanes
 from dqn.runtime.seeds import derive_seed
 from dqn.settings.run import Settings
-from dqn.training.build_fitter import build_fitter
+from dqn.training.build_method import build_method
 from dqn.training.build_network import build_network
 from dqn.training.experiment import Experiment
 from dqn.training.machine import Machine
@@ -48,18 +51,27 @@ def build_agent(experiment: Experiment, machine: Machine) -> Iterator[FittedQ]:
         )
         steps_per_update = Fraction(agent.steps_per_update).limit_denominator(10_000)
         cadence = Cadence(agent.round_steps, agent.warmup_steps, steps_per_update, agent.overlap)
-        spread = Spread(learner_lanes, machine.width, machine.by_example)
-        fitter = build_fitter(agent, new_network, _reader(settings, ring, device), cadence, spread)
+        executor = _executor(machine, actor_lanes, learner_lanes)
+        reader = _reader(settings, ring, device)
+        method = build_method(agent, new_network, reader, cadence, executor)
         envs = ResumableEnvs(making_envs(), seed, machine.reseed_after_steps)
-        actor = _actor(settings, envs, copy.deepcopy(fitter.learner.online), device)
+        actor = _actor(settings, envs, copy.deepcopy(method.learner.online), executor, device)
 
-        built = FittedQ(actor, ring, fitter, cadence, actor_lanes, held_out=typical.to(device))
+        built = FittedQ(actor, ring, method, cadence, held_out=typical.to(device))
         built.scale_rewards = agent.scale_rewards
         if agent.offline:
             built.load_replay = partial(load_replay, agent.offline, ring, machine.cores)
-        if device.type == "cuda":
+        if device.type == "cuda" and machine.executor != "plain":
             built.graphs = capture_graphs(built)
         yield built
+
+
+def _executor(machine: Machine, actor_lanes: Lanes, lanes: Lanes) -> Executor:
+    if machine.executor == "plain":
+        return Executor()
+    if machine.executor == "threaded":
+        return Threaded(machine.device, actor_lanes)
+    return (ByPass if machine.executor == "by pass" else ByExample)(actor_lanes, lanes)
 
 
 def _reader(settings: Settings, ring: Ring, device: torch.device) -> BatchReader:
@@ -77,7 +89,11 @@ def _reader(settings: Settings, ring: Ring, device: torch.device) -> BatchReader
 
 
 def _actor(
-    settings: Settings, envs: ResumableEnvs, snapshot: QNetwork, device: torch.device
+    settings: Settings,
+    envs: ResumableEnvs,
+    snapshot: QNetwork,
+    executor: Executor,
+    device: torch.device,
 ) -> Actor:
     agent, protocol = settings.agent, settings.protocol
     name = agent.exploration.parameter
@@ -85,7 +101,7 @@ def _actor(
     return Actor(
         envs,
         snapshot,
-        snapshot.values,
+        executor.runner(snapshot).values,
         exploration.Exploration(choose, name, agent.exploration_at),
         agent.frame_stack,
         clip_rewards=settings.clips_rewards,

@@ -7,14 +7,13 @@ import torch
 from torch import Tensor, nn
 
 from dqn import usercode
-from dqn.agent import distributional, heads, torsos
-from dqn.agent.gaps import Widening
-from dqn.agent.layers import NoisyLinear
-from dqn.agent.network import QNetwork
-from dqn.agent.side_gradients import Linear
-from dqn.agent.user_torso import settled
 from dqn.envs.interface import EnvSpec
 from dqn.errors import UserError
+from dqn.networks import distributional, heads, torsos
+from dqn.networks.gaps import Widening
+from dqn.networks.layers import NoisyLinear
+from dqn.networks.q_network import QNetwork
+from dqn.networks.user_torso import settled
 from dqn.settings.agent import AgentSettings, NetworkSettings, TargetSettings
 
 STATE_FEATURES = 64
@@ -48,7 +47,7 @@ def build_network(agent: AgentSettings, spec: EnvSpec, typical: Tensor, seed: in
             dueling=settings.dueling,
             output_gain=settings.output_gain,
             allowed=None if spec.allowed is None else torch.as_tensor(spec.allowed),
-            dense=partial(NoisyLinear, sigma=settings.noisy) if settings.noisy else Linear,
+            dense=partial(NoisyLinear, sigma=settings.noisy) if settings.noisy else nn.Linear,
             embedding=embedding,
             widening=_widening(agent.target),
             reward_unit=None if agent.scale_rewards else spec.reward_unit,
@@ -56,7 +55,7 @@ def build_network(agent: AgentSettings, spec: EnvSpec, typical: Tensor, seed: in
 
 
 def _widening(target: TargetSettings) -> Widening:
-    if target.kind == "greedy":
+    if target.kind not in ("advantage", "munchausen"):
         return Widening()
     temperature = target.temperature if target.kind == "munchausen" else None
     return Widening(target.scale, target.floor, temperature)

@@ -1,10 +1,11 @@
 """How an experiment is laid onto this machine: device, replay memory and threads."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import torch
 
-from dqn.agent.fitter import BLOCK_EXAMPLES
+from dqn.agent.learner import DRAWN_AT_ONCE
 from dqn.envs.separate import MOST_IN_LOCKSTEP
 from dqn.envs.tasks import AtariTask
 from dqn.replay.ring import Ring
@@ -22,6 +23,9 @@ RESEED_AFTER_STEPS = {"cpu": 1500, "cuda": 25_000}
 """Reseeding ALE stalls play for 0.1 s; doing it rarely makes a resumed run replay more steps."""
 
 
+ExecutorName = Literal["plain", "threaded", "by pass", "by example"]
+
+
 @dataclass(frozen=True)
 class Machine:
     device: torch.device
@@ -29,9 +33,7 @@ class Machine:
     replay_bytes: int
     host_bytes: int
     cores: int
-    width: int
-    by_example: bool
-    """With `width`, how an update is divided: see `Spread`."""
+    executor: ExecutorName
     actor_lanes: int
     learner_lanes: int
     """Beside the main thread. Not the actor's, since work that keeps its thread is quicker."""
@@ -49,7 +51,7 @@ def replay_bytes(experiment: Experiment) -> int:
 def working_bytes(experiment: Experiment, cores: int) -> int:
     """All that a run needs on the host beside its replay."""
     agent, frame = experiment.settings.agent, experiment.task.spec.frame_bytes
-    batches = 2 * max(BLOCK_EXAMPLES, agent.batch_size) * agent.frame_stack * frame
+    batches = 2 * max(DRAWN_AT_ONCE, agent.batch_size) * agent.frame_stack * frame
     return FIXED_BYTES + batches + saving_bytes(frame, agent.replay_capacity, cores)
 
 
@@ -64,7 +66,12 @@ def fit_to_machine(experiment: Experiment) -> Machine:
 
     # Small networks spend their time in Python, where a second thread only waits for the first.
     heavy = task.kind == "pixels"
-    width = 2 if heavy and device == CPU and agent.batch_size >= SMALLEST_DIVIDED_BATCH else 1
+    executor: ExecutorName = "threaded"
+    if heavy and device == CPU and agent.batch_size >= SMALLEST_DIVIDED_BATCH:
+        # Stored labels leave no target pass to run beside, and only plain layers split theirs.
+        splits = not agent.fits_per_round and agent.network.kind in ("nature", "pooled")
+        executor = "by pass" if splits else "by example"
+    divided = executor.startswith("by")
     threaded = (heavy or device != CPU) and cores > 1 and not settings.inline
     return Machine(
         device=device,
@@ -72,12 +79,10 @@ def fit_to_machine(experiment: Experiment) -> Machine:
         replay_bytes=replay,
         host_bytes=host_bytes,
         cores=cores,
-        width=width,
-        # Stored labels leave no label pass to run beside, and only our plain layers split theirs.
-        by_example=agent.fits_per_round > 0 or agent.network.kind not in ("nature", "pooled"),
+        executor=executor,
         actor_lanes=1 if threaded else 0,
-        learner_lanes=width - 1 if threaded else 0,
-        kernel_threads=max(1, (cores - 1) // 2) if width > 1 else 1,
+        learner_lanes=1 if threaded and divided else 0,
+        kernel_threads=max(1, (cores - 1) // 2) if divided else 1,
         reseed_after_steps=reseed_period(device, agent.envs) if isinstance(task, AtariTask) else 0,
     )
 

@@ -10,7 +10,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dqn.agent.cadence import Period
+from dqn.agent.schedules import Period
 from dqn.envs.interface import Step
 from dqn.errors import UserError
 from tests.support.runs import advance, built, lines, own, same_weights, summary, tiny, train
@@ -27,7 +27,7 @@ def test_l5_ratios_hold_for_any_number_of_environments(monkeypatch, envs):
     periods = {"agent.target_every_steps": 7, "agent.steps_per_update": 4, "agent.warmup_steps": 0}
     overrides = tiny("farm", "adam") | periods | {"agent.envs": envs, "agent.collect_steps": 1}
     with built(overrides) as agent:
-        refreshes = count_calls(monkeypatch, agent.fitter.learner, "refresh_frozen")
+        refreshes = count_calls(monkeypatch, agent.learner.target, "copy_from")
         advance(agent, 840)
     assert agent.updates == pytest.approx(840 / 4, abs=1)
     assert len(refreshes) == pytest.approx(840 / 7, abs=2)
@@ -35,7 +35,7 @@ def test_l5_ratios_hold_for_any_number_of_environments(monkeypatch, envs):
 
 @given(st.fractions(Fraction(1, 5), 50, max_denominator=9), st.integers(0, 500))
 def test_each_update_lies_in_its_own_span(length, update):
-    assert update in Period(length).span(update)
+    assert update in Period(length).around(update)
 
 
 def test_no_update_comes_before_the_warm_up_ends():
@@ -94,18 +94,18 @@ def test_l9_the_seed_alone_decides_the_weights(tmp_path):
 def test_refit_collects_labels_reinitializes_and_regresses_in_that_order(monkeypatch):
     with built(tiny("CartPole-v1", "refit", **{"agent.fits_per_round": 1})) as agent:
         advance(agent, 64)
-        learner, fitted = agent.fitter.learner, agent.weights()
+        learner, fitted = agent.learner, agent.weights()
         fitted = {name: array.copy() for name, array in fitted.items()}
         agent.advance(lambda: None)
         assert (agent.steps, agent.updates) == (96, 4)  # collected, and not yet learnt
 
-        monkeypatch.setattr(agent.fitter, "update", lambda rate, *batch: torch.zeros(16))
-        relabels = count_calls(monkeypatch, agent.fitter.labels, "relabel")
+        monkeypatch.setattr(agent.learner, "run_update", lambda rate, *batch: torch.zeros(16))
+        relabels = count_calls(monkeypatch, agent.method.labels, "relabel")
         agent.advance(lambda: None)
     assert len(relabels) == 1
-    assert (agent.fitter.labels.labels[:96] != 0).all()
+    assert (agent.method.labels.labels[:96] != 0).all()
     for name, _ in learner.online.named_parameters():
-        assert (learner.frozen.state_dict()[name].numpy() == fitted[name]).all()
+        assert (learner.target.state_dict()[name].numpy() == fitted[name]).all()
         assert (learner.online.state_dict()[name].numpy() != fitted[name]).any()
     assert not any(tensor.any() for tensor in learner.optimizer.state)
 
@@ -126,18 +126,18 @@ def test_a_half_finished_fit_is_never_what_is_published():
 def test_soft_targets_and_partial_resets(monkeypatch):
     more = {"agent.target_rate": 0.25, "agent.reset": "partial", "agent.reset.every_steps": 64}
     with built(tiny("farm", "adam", **more, **{"agent.collect_steps": 8})) as agent:
-        learner = agent.fitter.learner
+        learner = agent.learner
         advance(agent, 96)
-        frozen = learner.frozen.output.weight.clone()
+        frozen = learner.target.output.weight.clone()
         agent.advance(lambda: None)
         expected = 0.75 * frozen + 0.25 * learner.online.output.weight
-        torch.testing.assert_close(learner.frozen.output.weight, expected)
+        torch.testing.assert_close(learner.target.output.weight, expected)
 
-        resets = count_calls(monkeypatch, learner, "reset")
-        monkeypatch.setattr(agent.fitter, "update", lambda rate, *batch: torch.zeros(16))
+        resets = count_calls(monkeypatch, learner, "reinitialize")
+        monkeypatch.setattr(agent.learner, "run_update", lambda rate, *batch: torch.zeros(16))
         torso = learner.online.torso.weight.clone()
         advance(agent, 160)
-    [(fresh, _)] = resets
+    [(fresh, *_)] = resets
     torch.testing.assert_close(learner.online.torso.weight, (torso + fresh.torso.weight) / 2)
     torch.testing.assert_close(learner.online.output.weight, fresh.output.weight)
 
@@ -147,10 +147,10 @@ def test_the_network_that_plays_is_the_one_that_is_published(play_frozen):
     more = {"agent.target_rate": 0.01, "agent.play_frozen": play_frozen}
     with built(tiny("CartPole-v1", **more)) as agent:
         advance(agent, 160)
-        learner, published = agent.fitter.learner, agent.weights()["output.weight"].copy()
+        learner, published = agent.learner, agent.weights()["output.weight"].copy()
         copies = [
             (n.output.weight.detach().numpy() == published).all()
-            for n in (learner.frozen, learner.online)
+            for n in (learner.target, learner.online)
         ]
         agent.advance(lambda: None)
     assert copies == [play_frozen, not play_frozen]
@@ -159,12 +159,12 @@ def test_the_network_that_plays_is_the_one_that_is_published(play_frozen):
 
 def test_giving_a_target_period_replaces_a_recipes_moving_target(monkeypatch):
     with built(tiny(own("Endless"), "fast", **{"agent.target_every_steps": 64})) as agent:
-        learner = agent.fitter.learner
-        refreshes = count_calls(monkeypatch, learner, "refresh_frozen")
-        moves = count_calls(monkeypatch, learner.frozen, "move_towards")
+        learner = agent.learner
+        refreshes = count_calls(monkeypatch, learner.target, "copy_from")
+        moves = count_calls(monkeypatch, learner.target, "move_towards")
         advance(agent, 288)
     assert (len(refreshes), len(moves)) == (3, 0)
-    assert agent.fitter.finished_network is learner.online
+    assert agent.method.playing_network is learner.online
 
 
 def test_a_loss_that_is_not_finite_stops_the_run_and_is_never_saved(tmp_path):

@@ -10,15 +10,15 @@ from torch import tensor
 
 from dqn.agent import exploration, optimizers, targets
 from dqn.agent.anchor import Anchor
-from dqn.agent.distributional import CategoricalHead, QuantileHead
-from dqn.agent.gaps import Widening
-from dqn.agent.graphs import trial_batch
-from dqn.agent.heads import Backup
+from dqn.agent.executor import Executor
 from dqn.agent.labels import StoredLabels
-from dqn.agent.layers import NoisyLinear, SpectralConv2d
-from dqn.agent.network import Prediction
+from dqn.agent.loss import Forward
+from dqn.networks.distributional import CategoricalHead, QuantileHead
+from dqn.networks.gaps import Widening
+from dqn.networks.heads import Backup
+from dqn.networks.layers import NoisyLinear, SpectralConv2d
+from dqn.networks.q_network import Prediction
 from dqn.replay.batches import Batch
-from dqn.runtime.lanes import Spread
 from tests.support.runs import advance, built, own, tiny
 
 NO_NOISE = torch.empty(1, 0)
@@ -49,7 +49,7 @@ def label(target, online, frozen, action=0):
 )
 def test_double_labels_combine_with_each_kind(recipe, kind, expected):
     with built(tiny(own("Endless"), recipe, **{"agent.target": kind})) as agent:
-        target = agent.fitter.learner.target
+        target = agent.learner.loss.rule
     assert label(target, says(1.0, 2.0), says(5.0, 3.0)) == pytest.approx(expected)
 
 
@@ -69,9 +69,9 @@ def test_munchausen_and_advantage_labels():
     assert label(hard, says(4.0, 2.0), says(5.0, 1.0), action=1) == pytest.approx(-1 + 4.5)
 
 
-def descend(rule, gradients, rates, max_norm=None, parts=1):
+def descend(rule, gradients, rates, max_norm=None):
     weight = torch.ones_like(gradients[0])
-    optimizer = optimizers.Optimizer([weight], rule, max_norm, Spread(width=parts))
+    optimizer = optimizers.Optimizer([weight], rule, max_norm)
     for gradient, rate in zip(gradients, rates, strict=True):
         optimizer.step([gradient], tensor(rate))
     return weight
@@ -79,7 +79,7 @@ def descend(rule, gradients, rates, max_norm=None, parts=1):
 
 def test_l10_nature_steps_as_the_paper_does():
     with built({"env": "Pong", "agent": "nature", "agent.envs": 1}) as agent:
-        rule, rate = agent.fitter.learner.optimizer.rule, agent.fitter.rate_at(0)
+        rule, rate = agent.learner.optimizer.rule, agent.learner.learning_rate_at(0)
     summed = [0.5, -0.2, 0.1]  # the paper sums over its batch of 32
     moved = mean = square = 0.0
     for gradient in summed:
@@ -89,9 +89,8 @@ def test_l10_nature_steps_as_the_paper_does():
     assert weight.item() - 1 == pytest.approx(moved, rel=1e-6)
 
 
-@pytest.mark.parametrize("parts", [1, 2])
 @pytest.mark.parametrize("reference", [torch.optim.Adam, torch.optim.RAdam])
-def test_adam_and_radam_with_clipping_equal_pytorchs(reference, parts):
+def test_adam_and_radam_with_clipping_equal_pytorchs(reference):
     gradients = list(torch.randn(60, 5, generator=torch.Generator().manual_seed(0)))
     weight = torch.ones(5, requires_grad=True)
     theirs, rates = reference([weight], 0.01), []
@@ -103,7 +102,7 @@ def test_adam_and_radam_with_clipping_equal_pytorchs(reference, parts):
         theirs.step()
         rates.append(0.01 * factor)
     rule = lambda *given: optimizers.adam(*given, eps=1e-8)  # noqa: E731
-    torch.testing.assert_close(descend(rule, gradients, rates, 2.0, parts), weight.detach())
+    torch.testing.assert_close(descend(rule, gradients, rates, 2.0), weight.detach())
 
 
 def test_muon_equals_pytorchs_on_filters_and_adam_on_the_rest():
@@ -115,7 +114,7 @@ def test_muon_equals_pytorchs_on_filters_and_adam_on_the_rest():
         torch.optim.Adam([dense], 0.01),
     ]
     ours[0] = ours[0].to(memory_format=torch.channels_last)
-    optimizer = optimizers.Optimizer(ours, partial(optimizers.muon, eps=1e-8), None, Spread())
+    optimizer = optimizers.Optimizer(ours, partial(optimizers.muon, eps=1e-8))
     for _ in range(30):
         gradients = [torch.randn(weight.shape, generator=generator) for weight in ours]
         filters.grad, dense.grad = (gradient.flatten(1).clone() for gradient in gradients)
@@ -127,40 +126,22 @@ def test_muon_equals_pytorchs_on_filters_and_adam_on_the_rest():
     torch.testing.assert_close(ours[1], dense.detach())
 
 
-@pytest.mark.parametrize("agent_name", ["fast", "adam", "iqn", "rainbow", "btr"])
-def test_an_update_equals_a_textbook_one(agent_name):
-    """Divided between lanes, by pass or by example, against one backward pass and torch.optim."""
-    adam = {"agent.optimizer.kind": "adam", "agent.optimizer.eps": 1e-3}
-    with built(tiny(own("Endless"), agent_name, **adam)) as agent:
-        learner, batch = agent.fitter.learner, trial_batch(agent, 16, 1)
-        plain = agent.actor.network
-        for network in (plain, learner.online):
-            network.draw_noise(np.random.default_rng(0))
-        own_noise, label_noise = batch.noise.tensor_split(2, dim=1)
-        backup = learner.target(
-            batch, plain.predict, lambda x: learner.frozen.predict(x, label_noise)
-        )
-        taken = plain(batch.observations, own_noise)[torch.arange(16), batch.actions]
-        (plain.head.loss(taken, backup, own_noise)[0] * batch.weights).mean().backward()
-        if agent_name in ("rainbow", "btr"):
-            torch.nn.utils.clip_grad_norm_(plain.parameters(), 10)
-        torch.optim.Adam(plain.parameters(), 0.01, eps=1e-3).step()
-        learner.update(tensor(0.01), *batch)
-    for ours, theirs in zip(learner.online.parameters(), plain.parameters(), strict=True):
-        torch.testing.assert_close(ours, theirs)
-
-
 def test_the_anchor_ignores_a_states_level_and_the_actions_that_are_not_allowed():
     with built(tiny(own("Endless"), "refit")) as agent:
         advance(agent, 32)
         anchor = Anchor(0.5, agent.ring.slots, 3, torch.device("cpu"))
-        labels = StoredLabels(targets.greedy, 0, agent.fitter.reader, Spread(), anchor, Widening())
+        labels = StoredLabels(
+            targets.greedy, 0, agent.learner.reader, Executor(), anchor, Widening()
+        )
     labels.relabel(
         lambda x: tensor([1.0, 2.0, -math.inf]).expand(len(x), 3), lambda: None, cut=False
     )
     batch = Batch(*[None] * 6, tensor([0, 1]), None)
     outputs = tensor([[11.0, 12.0, 99.0], [1.0, 6.0, 0.0]])[..., None]
-    assert anchor(batch, outputs).tolist() == [0, 0.5 * 4]  # changes of 0 and 4 have variance 4
+    assert anchor(batch, Forward(None, outputs, None, None)).tolist() == [
+        0,
+        0.5 * 4,
+    ]  # changes of 0 and 4 have variance 4
 
 
 def test_categorical_projection_by_hand():

@@ -7,8 +7,8 @@ import torch
 from torch import nn
 
 from dqn import api
-from dqn.agent.user_torso import settled
 from dqn.analysis.onnx_file import write_onnx
+from dqn.networks.user_torso import settled
 from tests.support import recurrent
 from tests.support.runs import advance, assert_same_run, built, train
 
@@ -24,11 +24,11 @@ def test_a_settled_torso_computes_what_evaluation_mode_does(name):
 @each_torso
 def test_every_copy_suits_cudnn_and_none_moves_its_weights(monkeypatch, name):
     with built(recurrent.overrides(name)) as agent:
-        learner = agent.fitter.learner
+        learner = agent.learner
         before = copy.deepcopy(learner.online.torso.state_dict())
         monkeypatch.setattr(nn.RNNBase, "flatten_parameters", lambda _: pytest.fail("moved"))
         advance(agent, 200)
-        for network in (learner.online, learner.frozen, agent.actor.network):
+        for network in (learner.online, learner.target, agent.actor.network):
             assert network.torso.recurrent.training
             now = network.torso.state_dict()
             assert not any(torch.equal(now[key], before[key]) for key in before)

@@ -6,7 +6,7 @@ import torch
 
 from dqn import api
 from dqn.agent.actor import Actor
-from dqn.agent.learner import Learner
+from dqn.agent.schedules import Period
 from dqn.envs.interface import FrameStack
 from dqn.mdp.catalog import load_mdp
 from dqn.mdp.model import MDP
@@ -62,7 +62,7 @@ def actions_shifted_by_one(monkeypatch):
 
 
 def target_never_refreshed(monkeypatch):
-    monkeypatch.setattr(Learner, "refresh_frozen", lambda learner: None)
+    monkeypatch.setattr(Period, "begins", lambda period, update: False)
 
 
 @pytest.mark.parametrize(
@@ -150,19 +150,19 @@ def test_with_an_exact_regressor_fit_h_is_the_horizon_h_q(fits):
         "agent.steps_per_update": 448 / fits,
     }
     with built({"env": "farm", "agent": "refit"} | table | rounds) as agent:
-        learner, ring = agent.fitter.learner, agent.ring
-        for parameter in learner.frozen.parameters():
+        learner, ring = agent.learner, agent.ring
+        for parameter in learner.target.parameters():
             parameter.detach().zero_()
 
         def regress_exactly(rate, *batch):
             steps = np.array(ring.stored)
-            labels, output = agent.fitter.labels.labels[steps], learner.online.output
+            labels, output = agent.method.labels.labels[steps], learner.online.output
             pairs = 2 * ring.observations(steps)[:, 0] + torch.as_tensor(ring.actions(steps))
             means = torch.stack([labels[pairs == pair].mean() for pair in range(4)])
             output.weight.detach()[:, :2] = means.view(2, 2).T - output.bias.detach()[:, None]
             return torch.zeros(len(batch[0]))
 
-        agent.fitter.update = regress_exactly
+        agent.learner.run_update = regress_exactly
         advance(agent, 448)
         learnt = agent.q_values(np.array([[0], [1]]))
     exact = solve(mdp_of_the_data(ring, 2, 0.9), horizon=fits).q

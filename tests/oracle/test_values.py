@@ -77,14 +77,14 @@ def test_fast_as_it_plays_atari_on_noisy_rewards(tmp_path):
 def test_a_larger_reward_changes_the_unit_and_no_value(recipe):
     with built(tiny("CartPole-v1", recipe)) as agent:
         advance(agent, 160)
-        learner = agent.fitter.learner
+        learner = agent.learner
         before = [
             net.widening.undo(net.values(agent.held_out))
-            for net in (learner.online, learner.frozen)
+            for net in (learner.online, learner.target)
         ]
         agent.ring.largest_reward = 8.0
         agent._follow_rewards(keep_values=True)
-    for network, values in zip((learner.online, learner.frozen), before, strict=True):
+    for network, values in zip((learner.online, learner.target), before, strict=True):
         torch.testing.assert_close(
             8 * network.widening.undo(network.values(agent.held_out)), values
         )

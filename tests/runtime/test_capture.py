@@ -6,11 +6,11 @@ import pytest
 import torch
 from torch._subclasses.fake_tensor import FakeTensorMode
 
-from dqn.agent.graphs import capture_graphs, trial_batch
+from dqn.agent.executor import Executor
+from dqn.execution.graphs import capture_graphs, trial_batch
 from dqn.runtime.capture import captured_if_faithful, record_graph
-from dqn.runtime.lanes import Spread
 from dqn.training import build
-from dqn.training.build_fitter import build_fitter
+from dqn.training.build_method import build_method
 from tests.support.runs import DEEP, ROOT, advance, built, own, tiny
 
 META = torch.device("meta")
@@ -24,19 +24,21 @@ def _fused_adam_has_no_fake_of_its_own(*lists, lr, **options):
 def run_on_fake_device(overrides, monkeypatch, meddle=lambda errors: None):
     """Fake tensors have no values, so a host sync, a dynamic shape or a CPU tensor raises."""
     kept = []
-    monkeypatch.setattr(build, "build_fitter", lambda *a: kept.extend(a) or build_fitter(*a))
+    monkeypatch.setattr(build, "build_method", lambda *a: kept.extend(a) or build_method(*a))
     with built(overrides | {"inline": True}) as agent:
         real_batch = trial_batch(agent, 16, 1)
     settings, new_network, reader, cadence = kept[:4]
-    fitter = build_fitter(settings, new_network, reader._replace(device=META), cadence, Spread())
-    addresses = [id(t.untyped_storage()) for t in fitter.learner.tensors().values()]
+    learner = build_method(
+        settings, new_network, reader._replace(device=META), cadence, Executor()
+    ).learner
+    addresses = [id(t.untyped_storage()) for t in learner.tensors().values()]
     with FakeTensorMode(allow_non_fake_inputs=True):
         batch = [torch.empty(t.shape, dtype=t.dtype, device=META) for t in real_batch]
-        errors = fitter.update(torch.empty((), device=META), *batch)
-        values = fitter.learner.online.values(batch[0])
+        errors = learner.update(torch.empty((), device=META), *batch)
+        values = learner.online.values(batch[0])
         meddle(errors)
     assert (errors.shape, errors.device, values.device) == ((16,), META, META)
-    assert addresses == [id(t.untyped_storage()) for t in fitter.learner.tensors().values()]
+    assert addresses == [id(t.untyped_storage()) for t in learner.tensors().values()]
 
 
 @pytest.mark.parametrize(

@@ -8,9 +8,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from dqn.agent.gaps import Widening
-from dqn.agent.heads import Head
-from dqn.agent.layers import NoisyLinear, SpectralConv2d
+from dqn.networks.gaps import Widening
+from dqn.networks.heads import Head
+from dqn.networks.layers import NoisyLinear, SpectralConv2d
 
 
 class Prediction(NamedTuple):
@@ -43,7 +43,7 @@ class QNetwork(nn.Module):
         self.widening = widening
         self.reward_unit = nn.Buffer(torch.tensor(reward_unit or 1.0), persistent=not reward_unit)
         self.torso, self.head, self.dueling = torso, head, dueling
-        self.embedding, self.actions = embedding, actions
+        self.embedding, self.actions, self.features = embedding, actions, features
         self.hidden = nn.Sequential()
         for units in hidden:
             self.hidden.append(dense(features, units))
@@ -60,7 +60,10 @@ class QNetwork(nn.Module):
 
     def forward(self, observations: Tensor, noise: Tensor | None = None) -> Tensor:
         """Raw outputs, [B, actions, atoms]."""
-        outputs: Tensor = self.output(self.last_hidden(observations, noise))
+        return self.after_torso(self.torso(observations), noise)
+
+    def after_torso(self, features: Tensor, noise: Tensor | None = None) -> Tensor:
+        outputs: Tensor = self.output(self._dense(features, noise))
         if self.embedding is None:
             outputs = outputs.unflatten(1, (-1, self.head.width))
         else:
@@ -72,7 +75,9 @@ class QNetwork(nn.Module):
 
     def last_hidden(self, observations: Tensor, noise: Tensor | None = None) -> Tensor:
         """[B, units]; with a quantile embedding, [B, quantiles, units]."""
-        features = self.torso(observations)
+        return self._dense(self.torso(observations), noise)
+
+    def _dense(self, features: Tensor, noise: Tensor | None) -> Tensor:
         if self.embedding is not None:
             features = self.embedding(features, noise)
         return self.hidden(features)  # type: ignore[no-any-return]
@@ -113,17 +118,21 @@ class QNetwork(nn.Module):
         for layer in self._spectral:
             layer.track_norm()
 
+    @torch.no_grad()
     def copy_from(self, other: "QNetwork") -> None:
-        """In place, so that a CUDA graph of this network sees the new weights."""
-        torch._foreach_copy_(self._tensors, other._tensors)
+        """In place, so that whatever shares these tensors sees the new weights."""
+        torch._foreach_copy_(self._tensors(), other._tensors())
 
+    @torch.no_grad()
     def move_towards(self, other: "QNetwork", share: float) -> None:
-        torch._foreach_lerp_(self._float_tensors, other._float_tensors, share)
+        own, theirs = ([t for t in n._tensors() if t.is_floating_point()] for n in (self, other))
+        torch._foreach_lerp_(own, theirs, share)
 
-    @cached_property
     def _tensors(self) -> list[Tensor]:
-        return list(self.state_dict().values())
+        return [getattr(layer, name) for layer, name in self._places]
 
     @cached_property
-    def _float_tensors(self) -> list[Tensor]:
-        return [tensor for tensor in self._tensors if tensor.is_floating_point()]
+    def _places(self) -> list[tuple[nn.Module, str]]:
+        """Of the state's tensors. Unlike the tensors, places stay right in a copy or a move."""
+        paths = (key.rpartition(".") for key in self.state_dict())
+        return [(self.get_submodule(layer), name) for layer, _, name in paths]

@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F  # noqa: N812
 from torch import Tensor, nn
 
-from dqn.agent.heads import Backup
+from dqn.networks.heads import Backup
 
 
 class CategoricalHead(NamedTuple):

@@ -6,80 +6,83 @@ from collections.abc import Callable
 from fractions import Fraction
 from functools import partial
 
+from torch import Tensor, nn
+
 from dqn.agent import optimizers, targets
 from dqn.agent.anchor import Anchor
-from dqn.agent.cadence import Cadence, Period
-from dqn.agent.fitter import Fitter, Renewal
-from dqn.agent.gaps import Widening
+from dqn.agent.executor import Executor
 from dqn.agent.labels import StoredLabels
 from dqn.agent.learner import Learner
-from dqn.agent.network import QNetwork
+from dqn.agent.loss import TDLoss, Term
+from dqn.agent.refit import Refit
+from dqn.agent.schedules import Cadence, Period
+from dqn.agent.target_network import TargetNetwork
+from dqn.networks.gaps import Widening
+from dqn.networks.q_network import QNetwork
 from dqn.replay import samplers
 from dqn.replay.batches import BatchReader
 from dqn.replay.prioritized import Prioritized
-from dqn.runtime.lanes import Spread
 from dqn.settings.agent import AgentSettings
 
 RISING_SHARE = 0.05
 """Of a fit, for which an annealed learning rate rises."""
 
 
-def build_fitter(
+def build_method(
     agent: AgentSettings,
     new_network: Callable[[int], QNetwork],
     reader: BatchReader,
     cadence: Cadence,
-    spread: Spread,
-) -> Fitter:
+    executor: Executor,
+) -> TargetNetwork | Refit:
     online = new_network(0).to(reader.device)
-    target, labels, anchor = _target(agent, online.widening), None, None
-    label_steps = Fraction(0 if agent.target_rate else agent.target_every_steps)
-    if agent.anchor:
-        anchor = Anchor(agent.anchor, reader.ring.slots, online.actions, reader.device)
     if agent.fits_per_round:
-        target = labels = StoredLabels(target, agent.trace, reader, spread, anchor, online.widening)
-        label_steps = Fraction(agent.round_steps, agent.fits_per_round)
+        refreshes = cadence.every(Fraction(agent.round_steps, agent.fits_per_round))
+    else:
+        refreshes = cadence.every(0 if agent.target_rate else agent.target_every_steps)
+    resets = cadence.every(agent.reset.every_steps or 0)
+    if agent.reset.kind == "never" or not agent.reset.every_steps:
+        resets = Period(Fraction(0) if agent.reset.kind == "never" else refreshes.updates)
+    target = copy.deepcopy(online) if refreshes.updates or agent.target_rate else online
 
-    frozen = copy.deepcopy(online) if label_steps or agent.target_rate else online
-    optimizer = _optimizer(agent, online, spread)
-    learner = Learner(online, frozen, target, optimizer, agent.target_rate, spread, anchor)
+    rule, labels = _rule(agent, online.widening), None
+    terms: list[Term] = []
+    if agent.fits_per_round:
+        anchor = None
+        if agent.anchor:
+            anchor = Anchor(agent.anchor, reader.ring.slots, online.actions, reader.device)
+            terms.append(anchor)
+        rule = labels = StoredLabels(rule, agent.trace, reader, executor, anchor, online.widening)
 
-    renewals = []
-    if label_steps:
-        renewals.append(Renewal(cadence.every(label_steps), lambda _: learner.refresh_frozen()))
-    if agent.reset.kind != "never":
-        keep = agent.reset.keep if agent.reset.kind == "partial" else 0.0
-        period = cadence.every(agent.reset.every_steps or label_steps)
-        renewals.append(Renewal(period, lambda span: learner.reset(new_network(span), keep)))
-
-    sampler = _sampler(agent, reader)
-    rate_at = partial(_rate, agent, cadence.every(label_steps))
-    return Fitter(
-        learner,
-        learner.update,
-        sampler,
+    learner = Learner(
+        TDLoss(online, target, rule, terms),
+        _optimizer(agent, list(online.parameters())),
+        executor,
+        _sampler(agent, reader),
         reader,
         agent.batch_size,
-        rate_at,
-        renewals,
-        labels,
-        agent.play_frozen,
-        math.inf
-        if agent.cut_after_steps is None
-        else agent.cut_after_steps / agent.steps_per_update,
+        partial(_learning_rate, agent, refreshes),
+        agent.target_rate,
     )
 
+    def reinitialize(number: int) -> None:
+        keep = agent.reset.keep if agent.reset.kind == "partial" else 0.0
+        learner.reinitialize(new_network(number), nn.ModuleDict(), keep)
 
-def _optimizer(agent: AgentSettings, network: QNetwork, spread: Spread) -> optimizers.Optimizer:
+    cut_after = math.inf if agent.cut_after_steps is None else agent.cut_after_steps
+    common = (learner, refreshes, resets, reinitialize, cut_after / agent.steps_per_update)
+    return Refit(*common, labels) if labels else TargetNetwork(*common, agent.play_frozen)
+
+
+def _optimizer(agent: AgentSettings, parameters: list[Tensor]) -> optimizers.Optimizer:
     settings = agent.optimizer
     rule: optimizers.Rule = partial(optimizers.adam, eps=settings.eps, beta2=settings.beta2)
     if settings.kind == "rmsprop":
         rule = partial(optimizers.centred_rmsprop, eps=settings.eps)
     elif settings.kind == "muon":
         rule = partial(optimizers.muon, eps=settings.eps, beta2=settings.beta2)
-        spread = Spread()  # it needs whole matrices
-    parameters = [parameter for parameter in network.parameters() if parameter.requires_grad]
-    return optimizers.Optimizer(parameters, rule, settings.max_gradient_norm, spread)
+    learnt = [parameter for parameter in parameters if parameter.requires_grad]
+    return optimizers.Optimizer(learnt, rule, settings.max_gradient_norm, settings.kind != "muon")
 
 
 def _sampler(agent: AgentSettings, reader: BatchReader) -> samplers.Sampler:
@@ -96,7 +99,7 @@ def _sampler(agent: AgentSettings, reader: BatchReader) -> samplers.Sampler:
     return kind(reader.ring, reader.seed)
 
 
-def _target(agent: AgentSettings, widening: Widening) -> targets.Target:
+def _rule(agent: AgentSettings, widening: Widening) -> targets.TargetRule:
     settings = agent.target
     plain = partial(targets.greedy, double=settings.double)
     if settings.kind == "greedy":
@@ -107,7 +110,7 @@ def _target(agent: AgentSettings, widening: Widening) -> targets.Target:
     return partial(targets.widened, plain=plain, widening=widening, online_gaps=online_gaps)
 
 
-def _rate(agent: AgentSettings, fits: Period, update: int) -> float:
+def _learning_rate(agent: AgentSettings, fits: Period, update: int) -> float:
     settings = agent.optimizer
     rate = settings.rate
     if settings.final_rate is not None:
@@ -116,7 +119,7 @@ def _rate(agent: AgentSettings, fits: Period, update: int) -> float:
     if settings.kind == "radam":
         rate *= optimizers.rectification(update + 1, settings.beta2)
     if settings.anneal_each_fit:
-        fit = fits.span(update)
+        fit = fits.around(update)
         done = (update - fit.start + 0.5) / len(fit)
         rate *= min(done / RISING_SHARE, (1 - done) / (1 - RISING_SHARE))
     return rate

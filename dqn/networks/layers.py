@@ -10,16 +10,15 @@ import torch
 import torch.nn.functional as F  # noqa: N812
 from torch import Tensor, nn
 
-from dqn.agent.side_gradients import Linear
 from dqn.runtime.device import send
 
 
-class NoisyLinear(Linear):
+class NoisyLinear(nn.Linear):
     """Factorized Gaussian noise on the weights (Fortunato et al., 2018). It starts switched off."""
 
     def __init__(self, inputs: int, outputs: int, sigma: float) -> None:
         super().__init__(inputs, outputs)
-        self.sigma = Linear(inputs, outputs)
+        self.sigma = nn.Linear(inputs, outputs)
         for parameter in self.sigma.parameters():
             nn.init.constant_(parameter, sigma / math.sqrt(inputs))
         self.noise = nn.Buffer(torch.zeros(inputs + outputs), persistent=False)

@@ -4,6 +4,7 @@ Nothing here depends on the budget or on the number of environments.
 """
 
 import math
+import sys
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -27,16 +28,32 @@ class Cadence:
         return Period(Fraction(steps) / self.steps_per_update)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Period:
-    """Spans of updates whose length need not be whole, so that a ratio holds in the long run."""
+    """Something that is done every so many updates, or never if that is 0.
+
+    The length need not be whole, so that a ratio holds in the long run.
+    """
 
     updates: Fraction
+    number: int = 0
+    """Of the period under way. Nothing is done at the start of period 0."""
 
-    def index(self, update: int) -> int:
-        # A span starts at the floor of its exact start, as a round's updates do.
+    def begins(self, update: int) -> bool:
+        """True once for each new period."""
+        before, self.number = self.number, self.number_at(update)
+        return self.number != before
+
+    def number_at(self, update: int) -> int:
+        if not self.updates:
+            return 0
+        # A period starts at the floor of its exact start, as a round's updates do.
         return -(-(update + 1) * self.updates.denominator // self.updates.numerator) - 1
 
-    def span(self, update: int) -> range:
-        index = self.index(update)
-        return range(int(index * self.updates), int((index + 1) * self.updates))
+    def around(self, update: int) -> range:
+        """The updates of the period in which this one lies."""
+        number = self.number_at(update)
+        return range(int(number * self.updates), int((number + 1) * self.updates))
+
+    def left(self, update: int) -> int:
+        return self.around(update).stop - update if self.updates else sys.maxsize

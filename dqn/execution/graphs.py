@@ -11,11 +11,13 @@ from dqn.runtime.seeds import stream
 
 def capture_graphs(agent: FittedQ, record: Recorder = record_graph) -> dict[str, str]:
     """Says of the update and of the actor: `graph`, or `refused: REASON`."""
-    fitter, actor = agent.fitter, agent.actor
+    learner, actor = agent.learner, agent.actor
     rate = torch.tensor(1e-3, device=actor.device)
-    examples = [(rate * n, *trial_batch(agent, fitter.batch_size, n)) for n in (1, 2)]
-    state = list(fitter.learner.tensors().values())
-    fitter.update, update = captured_if_faithful("update", fitter.update, examples, state, record)
+    examples = [(rate * n, *trial_batch(agent, learner.batch_size, n)) for n in (1, 2)]
+    state = list(learner.tensors().values())
+    learner.run_update, update = captured_if_faithful(
+        "update", learner.update, examples, state, record
+    )
     stacks = [(trial_batch(agent, agent.ring.envs, n).observations,) for n in (1, 2)]
     actor.values, acting = captured_if_faithful("actor", actor.values, stacks, (), record)
     return {"update": update, "actor": acting}
@@ -23,7 +25,7 @@ def capture_graphs(agent: FittedQ, record: Recorder = record_graph) -> dict[str,
 
 def trial_batch(agent: FittedQ, size: int, number: int) -> Batch:
     """A batch shaped as real ones are, made up from the held-out states while the ring is empty."""
-    reader, held_out = agent.fitter.reader, agent.held_out
+    reader, held_out = agent.learner.reader, agent.held_out
     rng = stream(0, "trial", number)
     now, after = held_out[torch.as_tensor(rng.integers(len(held_out), size=(2, size)))]
     rewards, discounts, weights = rng.random((3, size), np.float32)

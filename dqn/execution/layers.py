@@ -1,18 +1,42 @@
-"""Linear and convolutional layers that can share their backward pass between two CPU cores.
+"""A twin of a network, with the same tensors and quicker layers: oneDNN, and a split backward pass.
 
 Only the gradient of a layer's input holds up the layer before it. So the gradient of its weights,
 which is half of the work, can be computed in another lane while backpropagation goes on. The
 first layer has nothing else to compute, so there each lane takes half of the batch.
 """
 
+import copy
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
+from dqn.networks.layers import NoisyLinear
+from dqn.networks.q_network import QNetwork
 from dqn.runtime.lanes import Lanes
 from dqn.runtime.products import suits_onednn, times_transposed
+
+
+def twin_of(network: QNetwork, side: "SideGradients | None" = None) -> QNetwork:
+    """With `side`, the twin's layers hand it the gradients of their weights."""
+    shared = {id(tensor): tensor for tensor in (*network.parameters(), *network.buffers())}
+    twin = copy.deepcopy(network, shared)
+    quicker = {nn.Linear: Linear, NoisyLinear: _NoisyLinear}
+    layers = [*twin.hidden.modules(), *twin.output.modules()]
+    if side:
+        layers += filter(_is_plain_convolution, twin.torso.modules())
+    for layer in layers:
+        if kind := (quicker | {nn.Conv2d: Conv2d}).get(type(layer)):
+            layer.__class__ = kind
+            vars(layer)["side"] = side
+    return twin
+
+
+def _is_plain_convolution(layer: nn.Module) -> bool:
+    if type(layer) is not nn.Conv2d or isinstance(layer.padding, str):
+        return False
+    return layer.bias is not None and layer.padding_mode == "zeros" and layer.weight.requires_grad
 
 
 class SideGradients:
@@ -20,19 +44,20 @@ class SideGradients:
 
     def __init__(self, lanes: Lanes) -> None:
         self._lanes = lanes
+        self.collecting = False
+        """Only in `differentiate`. Any other backward pass gets all its gradients."""
         self._pending: list[tuple[nn.Module, Callable[[], Sequence[Tensor]]]] = []
-
-    def attach(self, network: nn.Module) -> None:
-        for layer in network.modules():
-            if isinstance(layer, Linear | Conv2d):
-                layer.side = self
 
     def start(self, layer: "Linear | Conv2d", input: Tensor, gradient: Tensor) -> None:
         work = torch.no_grad()(lambda _: layer.own_gradients(input, gradient))
         self._pending.append((layer, self._lanes.start(work, None)))
 
     def differentiate(self, loss: Tensor, parameters: Sequence[Tensor]) -> list[Tensor]:
-        found = torch.autograd.grad(loss, parameters, allow_unused=True)
+        self.collecting = True
+        try:
+            found = torch.autograd.grad(loss, parameters, allow_unused=True)
+        finally:
+            self.collecting = False
         gradients: dict[Any, Tensor | None] = dict(zip(parameters, found, strict=True))
         while self._pending:
             layer, result = self._pending.pop()
@@ -40,9 +65,6 @@ class SideGradients:
                 rest = gradients[parameter]
                 gradients[parameter] = part if rest is None else part + rest
         return [torch.zeros_like(p) if g is None else g for p, g in gradients.items()]
-
-    def __deepcopy__(self, memo: Any) -> None:
-        return None  # a copy of a network only predicts
 
 
 class Linear(nn.Linear):
@@ -67,12 +89,14 @@ class Linear(nn.Linear):
         return times_transposed(gradient.T, input.T), gradient.sum(0)
 
 
+class _NoisyLinear(NoisyLinear, Linear):
+    pass
+
+
 class Conv2d(nn.Conv2d):
     side: SideGradients | None = None
 
     def forward(self, input: Tensor) -> Tensor:
-        if self.side is None:
-            return super().forward(input)
         return _split_backward(self, super().forward, input)
 
     def input_gradient(self, input: Tensor, gradient: Tensor) -> Tensor:
@@ -108,7 +132,7 @@ class _SplitBackward(torch.autograd.Function):
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
         layer, (input,), (gradient,) = ctx.layer, ctx.saved_tensors, gradients
         is_first, half = not ctx.needs_input_grad[0], len(input) // 2
-        if not layer.side:
+        if not (layer.side and layer.side.collecting):
             own = layer.own_gradients(input, gradient)
         elif is_first:
             layer.side.start(layer, input[half:], gradient[half:])

@@ -6,8 +6,7 @@ import torch
 import torch.nn.functional as F  # noqa: N812
 from torch import Tensor, nn
 
-from dqn.agent.layers import SpectralConv2d
-from dqn.agent.side_gradients import Conv2d
+from dqn.networks.layers import SpectralConv2d
 
 
 class Picture(nn.Module):
@@ -25,7 +24,7 @@ class Picture(nn.Module):
         pixels = self._interleave(stacks).float()
         if self.offset is None:
             return pixels.mul_(self.scale).permute(0, 3, 1, 2)
-        return torch.add(self.offset, pixels, alpha=self.scale, out=pixels).permute(0, 3, 1, 2)
+        return torch.add(self.offset, pixels, alpha=self.scale).permute(0, 3, 1, 2)
 
     @staticmethod
     def _interleave(stacks: Tensor) -> Tensor:
@@ -74,9 +73,9 @@ def nature_convolutions(inputs: int, channels: Sequence[int], norm: bool) -> lis
     """The three convolutions of Mnih et al. (2015)."""
     first, middle, last = channels
     return [
-        *(Conv2d(inputs, first, 8, 4), *_activation(first, norm)),
-        *(Conv2d(first, middle, 4, 2), *_activation(middle, norm)),
-        *(Conv2d(middle, last, 3), *_activation(last, norm)),
+        *(nn.Conv2d(inputs, first, 8, 4), *_activation(first, norm)),
+        *(nn.Conv2d(first, middle, 4, 2), *_activation(middle, norm)),
+        *(nn.Conv2d(middle, last, 3), *_activation(last, norm)),
     ]
 
 
@@ -88,11 +87,11 @@ def pooled_convolutions(inputs: int, channels: Sequence[int], norm: bool) -> lis
     """
     first, middle, last = channels
     return [
-        *(Conv2d(inputs, first, 8, 4), *_activation(first, norm)),
-        *(Conv2d(first, middle, 4, 2, padding=1), *_activation(middle, norm)),
-        *(Conv2d(middle, middle, 3, padding=1), nn.MaxPool2d(2), *_activation(middle, norm)),
-        *(Conv2d(middle, last, 3, padding=1), *_activation(last, norm)),
-        *(Conv2d(last, last, 3, padding=1), *_activation(last, norm)),
+        *(nn.Conv2d(inputs, first, 8, 4), *_activation(first, norm)),
+        *(nn.Conv2d(first, middle, 4, 2, padding=1), *_activation(middle, norm)),
+        *(nn.Conv2d(middle, middle, 3, padding=1), nn.MaxPool2d(2), *_activation(middle, norm)),
+        *(nn.Conv2d(middle, last, 3, padding=1), *_activation(last, norm)),
+        *(nn.Conv2d(last, last, 3, padding=1), *_activation(last, norm)),
         LargestOfEachMap(),
     ]
 

@@ -1,0 +1,1 @@
+"""The Q-network and its pieces. All are ordinary PyTorch modules."""
