@@ -48,6 +48,16 @@ def read_document(path: Path, as_settings: bool = False) -> Any:
         raise UserError("It is nested too deeply.") from None
 
 
+def read_yaml(path: Path) -> dict[str, Any]:
+    try:
+        content = read_document(path, as_settings=True)
+    except (OSError, UserError) as error:
+        raise UserError(f"Cannot read {path}: {error}") from None
+    if not isinstance(content, dict):
+        raise UserError(f"{path} should hold keys and their values.")
+    return content
+
+
 def _parse_json(content: bytes) -> Any:
     return json.loads(
         content, object_pairs_hook=_unique, parse_int=str, parse_float=str, parse_constant=str

@@ -1,12 +1,14 @@
 """Stack the defaults, a recipe, a protocol and the user's overrides into one set of settings."""
 
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from functools import reduce
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from dqn.basics import flatten, nest
-from dqn.documents import read_document
+from dqn.documents import read_yaml as read_yaml
 from dqn.errors import UserError, did_you_mean, user_path
 from dqn.schema import check_key, keys_of, validate
 from dqn.settings.run import Settings, TrainKeys
@@ -21,38 +23,121 @@ RISING_RAMPS = ("agent.sampler.correction",)
 
 Flat = dict[str, Any]
 
+_config_dir: ContextVar[Path | None] = ContextVar("config_dir", default=None)
+
+
+class Layer(NamedTuple):
+    path: Path
+    keys: Flat
+    is_shipped: bool
+
+
+@contextmanager
+def using_config_dir(folder: str | None) -> Iterator[None]:
+    """Meanwhile, this folder's agent/, protocol/ and launcher/ add to the shipped choices."""
+    if folder is not None and not user_path(folder).is_dir():
+        raise UserError(f"--config-dir {folder} is no folder. Name the one that holds agent/.")
+    token = _config_dir.set(None if folder is None else user_path(folder).absolute())
+    try:
+        yield
+    finally:
+        _config_dir.reset(token)
+
+
+def config_dir() -> Path | None:
+    return _config_dir.get()
+
 
 def choices(group: str) -> list[str]:
-    return sorted(path.stem for path in (CONF / group).glob("*.yaml"))
+    return list(_options(group))
 
 
-def is_recipe_file(agent: str) -> bool:
-    return agent.lower().endswith((".yaml", ".yml"))
+def choice_file(group: str, name: str) -> Path:
+    if name not in (known := _options(group)):
+        raise UserError(
+            f"{group}={name} is unknown.{did_you_mean(name, known)} There are: {', '.join(known)}."
+        )
+    shipped = CONF / group / f"{name}.yaml"
+    if shipped.is_file() and not shipped.samefile(known[name]):
+        raise UserError(f"{known[name]} has the name of a shipped {group}. Rename it.")
+    return known[name]
+
+
+def _options(group: str) -> dict[str, Path]:
+    folders = filter(None, (CONF, config_dir()))
+    found = {path.stem: path for folder in folders for path in (folder / group).glob("*.yaml")}
+    return dict(sorted(found.items()))
 
 
 def base_layer(kind: str) -> Flat:
     return _file_layer(CONF / "config.yaml", kind)
 
 
-def recipe_layer(agent: str, kind: str) -> Flat:
-    path = user_path(agent) if is_recipe_file(agent) else _choice_file("agent", agent)
-    layer = {"agent.name": path.stem} | _file_layer(path, kind)
-    if "agent" in layer:
-        raise UserError(f"In {path}, agent should hold keys. To build on a recipe, copy its file.")
-    return layer
+def recipe_stack(agent: str, kind: str) -> list[Layer]:
+    """A recipe and those that it builds on, the weakest first."""
+    is_file = agent.lower().endswith((".yaml", ".yml"))
+    first = user_path(agent) if is_file else choice_file("agent", agent)
+    stack: list[Layer] = []
+    for path in _files_in_order(first, "agent"):
+        keys = {"agent.name": path.stem} | _file_layer(path, kind)
+        if "agent" in keys:
+            raise UserError(
+                f"In {path}, agent should hold keys. "
+                f"To build on a recipe, write defaults: [{keys['agent']}]."
+            )
+        if path != first:
+            del keys["agent.name"]
+        if "protocol.name" in keys:
+            stack = without_protocol(stack)
+        stack.append(Layer(path, keys, _is_shipped(path) and not (is_file and path == first)))
+    return stack
+
+
+def without_protocol(stack: Iterable[Layer]) -> list[Layer]:
+    """Naming a protocol sets aside all that weaker layers said about one."""
+    return [
+        layer._replace(keys={k: v for k, v in layer.keys.items() if not k.startswith("protocol.")})
+        for layer in stack
+    ]
+
+
+def protocol_stack(name: str) -> list[Layer]:
+    stack = []
+    for path in _files_in_order(choice_file("protocol", name), "protocol"):
+        content = read_yaml(path) | {"name": name}
+        content.pop("defaults", None)
+        stack.append(Layer(path, spell_out({"protocol": content}), _is_shipped(path)))
+    return stack
+
+
+def stacked(lowest: Flat, stack: Iterable[Layer]) -> Flat:
+    return reduce(overlay, (layer.keys for layer in stack), lowest)
 
 
 def recipe_layers(agent: str, kind: str) -> Flat:
-    return overlay(base_layer(kind), recipe_layer(agent, kind))
+    return stacked(base_layer(kind), recipe_stack(agent, kind))
 
 
 def protocol_layer(name: str) -> Flat:
-    return flatten(read_yaml(_choice_file("protocol", name)) | {"name": name}, "protocol.")
+    return stacked({}, protocol_stack(name))
+
+
+def _is_shipped(path: Path) -> bool:
+    return path.resolve().is_relative_to(CONF.resolve())
+
+
+def _files_in_order(first: Path, group: str) -> list[Path]:
+    if "defaults" not in read_yaml(first):
+        return [first]
+    from dqn.settings.defaults_list import files_in_order  # only such a file waits for Hydra
+
+    return files_in_order(first, group, _options(group))
 
 
 def _file_layer(path: Path, kind: str) -> Flat:
     """A file's own keys, then its sections for this kind of environment."""
     content = read_yaml(path)
+    content.pop("defaults", None)
     content.pop("origin", None)  # a run's config.yaml can serve as a recipe
     sections = {name: content.pop(name, None) or {} for name in KIND_SECTIONS}
     if wrong := [name for name, section in sections.items() if not isinstance(section, dict)]:
@@ -108,21 +193,3 @@ def overlay(lower: Flat, upper: Flat) -> Flat:
 
 def settle(flat: Flat) -> Settings:
     return validate(Settings, nest(flat))
-
-
-def read_yaml(path: Path) -> dict[str, Any]:
-    try:
-        content = read_document(path, as_settings=True)
-    except (OSError, UserError) as error:
-        raise UserError(f"Cannot read {path}: {error}") from None
-    if not isinstance(content, dict):
-        raise UserError(f"{path} should hold keys and their values.")
-    return content
-
-
-def _choice_file(group: str, name: str) -> Path:
-    if name not in (known := choices(group)):
-        raise UserError(
-            f"{group}={name} is unknown.{did_you_mean(name, known)} There are: {', '.join(known)}."
-        )
-    return CONF / group / f"{name}.yaml"

@@ -2,13 +2,22 @@
 
 import math
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass
 
 from dqn.envs.tasks import AtariTask, FiniteTask, Task
 from dqn.errors import UserError
 from dqn.settings import layers
 from dqn.settings.effect import idle_keys
-from dqn.settings.layers import DEFAULT_AGENT, DEFAULT_PROTOCOL, Flat, overlay, settle
+from dqn.settings.layers import (
+    DEFAULT_AGENT,
+    DEFAULT_PROTOCOL,
+    Flat,
+    Layer,
+    overlay,
+    settle,
+    stacked,
+)
 from dqn.settings.run import Settings
 from dqn.training.offline import replay_settings
 
@@ -22,9 +31,13 @@ class Request:
     settings: Settings
     typed: Flat
     own_recipe: Flat
-    """The keys of the user's recipe file, if there is one."""
+    """The keys that the user's own files set, without those inherited from shipped ones."""
     defaults: Settings
     """What would run with nothing typed."""
+    built_on: tuple[str, ...] = ()
+    """The shipped files under the user's own."""
+    inherited: frozenset[str] = frozenset()
+    """Own keys that have an effect in a parent. Its child may switch their part off."""
 
     @property
     def departures(self) -> list[str]:
@@ -41,29 +54,71 @@ class Request:
 
     @property
     def chosen(self) -> tuple[str, ...]:
-        """For the run's record. `agent` stands for a recipe file of the user's."""
+        """For the run's record. `agent` stands for the user's files, `agent=X` for a parent."""
         others = self.typed.keys() - self.settings.learning_keys().keys()
-        recipe = ["agent", *self.own_recipe] if self.own_recipe else []
-        return tuple(sorted({*self.departures, *others, *recipe}))
+        return tuple(sorted({*self.departures, *others, *self.own_recipe, *self._recipe_marks}))
+
+    def has_recipe_of(self, chosen: Collection[str]) -> bool:
+        """Whether a run with this record was built on the same shipped files, in the same way."""
+        return self._recipe_marks == {key for key in chosen if key.partition("=")[0] == "agent"}
+
+    @property
+    def _recipe_marks(self) -> set[str]:
+        parents = [f"agent={'+'.join(self.built_on)}"] if self.built_on else []
+        return {"agent", *parents} if self.own_recipe else set()
 
 
 def read_request(task: Task, typed: Flat) -> Request:
     typed = dict(typed)
-    agent = str(typed.pop("agent", DEFAULT_AGENT))
-    base, recipe = layers.base_layer(_section(task)), layers.recipe_layer(agent, _section(task))
+    stack = layers.recipe_stack(str(typed.pop("agent", DEFAULT_AGENT)), _section(task))
     if not isinstance(task, AtariTask) and typed.get("protocol.name") == DEFAULT_PROTOCOL:
         del typed["protocol.name"]
     if "protocol.name" in typed:
-        recipe = {key: value for key, value in recipe.items() if not key.startswith("protocol.")}
-    defaults = overlay(base | _protocol(task, recipe | typed), recipe) | {"env": task.name}
+        stack = layers.without_protocol(stack)
+    recipe = stacked({}, stack)
+    protocol = _protocol(task, recipe | typed)
+    base = stacked(layers.base_layer(_section(task)), protocol) | {"env": task.name}
+    defaults = stacked(base, stack) | {"env": task.name}
     if isinstance(task, FiniteTask):
         defaults = _scaled_to_mdp(defaults, typed, task)
     if source := (defaults | typed).get("agent.offline"):
         defaults |= replay_settings(str(source), task, typed)
     if isinstance(task, AtariTask) and not settle(overlay(defaults, typed)).clips_rewards:
         defaults["agent.scale_rewards"] = recipe.get("agent.scale_rewards", True)
-    own_recipe = recipe if layers.is_recipe_file(agent) else {}
-    return Request(task, settle(overlay(defaults, typed)), typed, own_recipe, settle(defaults))
+    return Request(
+        task,
+        settle(overlay(defaults, typed)),
+        typed,
+        _own_keys(protocol + stack),
+        settle(defaults),
+        _shipped_parents(protocol) + _shipped_parents(stack),
+        _inherited(base, stack),
+    )
+
+
+def _own_keys(stack: list[Layer]) -> Flat:
+    own: Flat = {}
+    for layer in stack:
+        if layer.is_shipped:  # which may come after _self_
+            own = {key: value for key, value in own.items() if key not in layer.keys}
+        else:
+            own |= layer.keys
+    return own
+
+
+def _shipped_parents(stack: list[Layer]) -> tuple[str, ...]:
+    return tuple(layer.path.stem for layer in stack if layer.is_shipped and len(stack) > 1)
+
+
+def _inherited(base: Flat, stack: list[Layer]) -> frozenset[str]:
+    keys: set[str] = set()
+    for height, layer in enumerate(stack, 1):
+        keys -= layer.keys.keys()
+        if not layer.is_shipped and height < len(stack):
+            with suppress(UserError):  # a parent need not be valid alone
+                so_far = settle(stacked(base | {"agent.name": "parent"}, stack[:height]))
+                keys |= layer.keys.keys() - idle_keys(so_far, None).keys()
+    return frozenset(keys)
 
 
 def check_new_run(request: Request) -> None:
@@ -84,7 +139,8 @@ def check_new_run(request: Request) -> None:
     stock = layers.base_layer(_section(task))
     stock = settle(stock | {"env": task.name, "agent.name": agent.name}).flat()
     its_own, idle = request.defaults.flat(), idle_keys(request.defaults, None)
-    stray = [key for key in request.own_recipe if key in idle and its_own[key] != stock[key]]
+    written = request.own_recipe.keys() - request.inherited
+    stray = [key for key in written if key in idle and its_own[key] != stock[key]]
     _refuse_idle(request.settings, None, stray)
 
     held = math.ceil(agent.replay_capacity / agent.envs) * agent.envs
@@ -122,7 +178,7 @@ def _scaled_to_mdp(defaults: Flat, typed: Flat, task: FiniteTask) -> Flat:
     return scaled
 
 
-def _protocol(task: Task, given: Flat) -> Flat:
+def _protocol(task: Task, given: Flat) -> list[Layer]:
     """The chosen protocol, held to what the game's name implies."""
     if not isinstance(task, AtariTask):
         if any(key.startswith("protocol.") for key in given):
@@ -130,13 +186,13 @@ def _protocol(task: Task, given: Flat) -> Flat:
                 f"protocol is for Atari only, and {task.name} is no Atari game. "
                 "In a recipe, put it under atari."
             )
-        return {}
+        return []
     implied = task.game.sticky
     name = given.get("protocol.name", "nature" if implied is False else DEFAULT_PROTOCOL)
-    layer = layers.protocol_layer(str(name))
-    if implied is not None and implied != bool((layer | given)["protocol.sticky"]):
+    stack = layers.protocol_stack(str(name))
+    if implied is not None and implied != bool((stacked({}, stack) | given).get("protocol.sticky")):
         raise UserError(
             f"The suffix of env means {'' if implied else 'no '}sticky actions, but protocol says "
             f"otherwise. Write env={task.name} to leave the choice to protocol."
         )
-    return layer
+    return stack
