@@ -6,8 +6,11 @@ defaults:
   - override hydra/job_logging: disabled
 
 job: 0
+objective: null  # of a search: by default the score, or policy_value on a finite MDP
 
 hydra:
+  job:
+    name: dqn
   output_subdir: null
   sweep:
     subdir: .

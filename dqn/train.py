@@ -6,6 +6,9 @@
   python -m dqn.train env=farm agent=tabular
   python -m dqn.train run_dir=runs/Pong/fast/seed0 steps=2e6
   python -m dqn.train -m env=Pong,Breakout seed=0,1,2 launcher=local   (or serial, or slurm)
+  python -m dqn.train --config-dir my_conf env=Pong agent=mine         (my_conf/agent/mine.yaml)
+  python -m dqn.train -m env=CartPole-v1 hydra/sweeper=optuna hydra.sweeper.n_trials=20 \\
+      'agent.optimizer.rate=tag(log,interval(1e-4,1e-2))'
 
 Defaults come from the recipe and the kind of environment; add `--cfg job` to print them.
 """
@@ -14,7 +17,8 @@ import os
 import signal
 
 from dqn.cli.command import command_line
-from dqn.cli.overrides import read_flags, read_overrides
+from dqn.cli.overrides import Flags, read_choices, read_flags, read_overrides
+from dqn.settings.layers import using_config_dir
 from dqn.settings.run import TrainKeys
 
 
@@ -23,23 +27,35 @@ def main() -> None:
     # It does not raise, since Python drops an exception that lands in a finalizer.
     signal.signal(signal.SIGTERM, lambda number, _: os._exit(128 + number))
     with command_line(__doc__, TrainKeys, show_defaults=False) as words:
-        arguments, multirun, print_only = read_flags(words)
-        if multirun:
-            from dqn.cli.sweep import sweep
+        flags = read_flags(words)
+        with using_config_dir(flags.config_dir):
+            (_train_many if flags.multirun else _train_one)(flags)
 
-            sweep(arguments, print_only)
-            return
-        overrides = read_overrides(TrainKeys, arguments)
 
-        # Imported late, so that --help and a mistyped key are answered at once.
-        from dqn.training.experiment import plan_experiment
-        from dqn.training.start import train
+def _train_one(flags: Flags) -> None:
+    overrides = read_overrides(TrainKeys, flags.arguments)
 
-        experiment = plan_experiment(overrides)
-        if print_only:
-            print(experiment.settings.as_yaml(exclude={"origin"}))
-        else:
-            train(experiment)
+    # Imported late, so that --help and a mistyped key are answered at once.
+    from dqn.training.experiment import plan_experiment
+    from dqn.training.start import train
+
+    experiment = plan_experiment(overrides)
+    if flags.print_only:
+        print(experiment.settings.as_yaml(exclude={"origin"}))
+    else:
+        train(experiment)
+
+
+def _train_many(flags: Flags) -> None:
+    typed = read_choices(TrainKeys, flags.arguments, sweep=True)
+
+    from dqn.cli.hydra_setup import HydraSetup
+    from dqn.cli.search import search
+    from dqn.cli.sweep import sweep
+
+    setup = HydraSetup(flags.for_hydra)
+    values = read_choices(TrainKeys, setup.sweeper_params, sweep=True) | typed
+    (search if setup.searches else sweep)(values, setup, flags.print_only)
 
 
 if __name__ == "__main__":

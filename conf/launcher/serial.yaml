@@ -1,1 +1,4 @@
-# One job after another, each with the whole machine: Hydra's basic launcher.
+# @package _global_
+# One job after another, each with the whole machine.
+defaults:
+  - override /hydra/launcher: basic

@@ -1,1 +1,1 @@
-"""The commands' edge: arguments in, text and an exit status out. Hydra is used only here."""
+"""The commands' edge: arguments in, text and an exit status out."""

@@ -1,6 +1,5 @@
 """`dqn.train -m`: plan the jobs, launch the unfinished ones, and list those that failed."""
 
-import json
 import sys
 import tempfile
 import time
@@ -8,45 +7,84 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
+from dqn.cli.hydra_setup import HydraSetup
 from dqn.cli.jobs import Job, stop_signal
-from dqn.cli.launch import choose_launcher, launch
-from dqn.cli.overrides import read_choices
+from dqn.cli.launch import launch
+from dqn.cli.overrides import Span, as_typed
 from dqn.errors import UserError, user_path
 from dqn.published.games import game_set
 from dqn.runs.signals import Stopped
-from dqn.settings.layers import spell_out
-from dqn.settings.run import TrainKeys
+from dqn.settings.layers import config_dir, spell_out
 from dqn.training.experiment import Experiment, plan_experiment
 from dqn.training.start import moved_defaults_notice, spent_budgets
 
-HYDRA_KEYS = ("hydra.", "hydra/", "launcher=")
+
+class Planner:
+    """Makes a job of each combination of values, and keeps the list of those that fail."""
+
+    def __init__(self, values: dict[str, list[Any]]) -> None:
+        self.values = values = dict(values)
+        if "env" in values:
+            values["env"] = [g for name in values["env"] for g in game_set(str(name)) or [name]]
+        # A plain run_dir holds the jobs' folders; one with ${...} in it names each of them.
+        is_template = all("${" in str(name) for name in values.get("run_dir", [""]))
+        if not is_template and len(values.get("run_dir", ())) > 1:
+            raise UserError(
+                "run_dir holds all the jobs of a sweep, so give one, with no comma in it."
+            )
+        self.root = "runs" if is_template else values.pop("run_dir", ["runs"])[0] or "runs"
+        self.logs = user_path(self.root).absolute() / ".sweeps"
+        self.failures: list[str] = []
+        self._owners: dict[Path, Job] = {}
+
+    def plan(self, overrides: dict[str, Any]) -> dict[Job, Experiment]:
+        """Its one job, or none if it is refused."""
+        label = " ".join(
+            f"{k}={v}" for k, v in overrides.items() if len(self.values[k]) > 1 or k == "env"
+        )
+        try:
+            experiment = plan_experiment(overrides, self.root)
+            spent_budgets(experiment)  # refuses a folder that holds another experiment
+        except UserError as error:
+            self.failures.append(f"{label}: {error}")
+            print(f"Leaving out {self.failures[-1]}", file=sys.stderr)
+            return {}
+        flat = spell_out(overrides) | {"run_dir": str(experiment.folder.path)}
+        words = [f"{key}={as_typed(value)}" for key, value in flat.items()]
+        job = Job(label, (*words, *([f"--config-dir={config_dir()}"] if config_dir() else [])))
+        path = experiment.folder.path.absolute()
+        if (owner := self._owners.setdefault(path, job)) != job:
+            raise UserError(f"The jobs {owner.label} and {label} would share the folder {path}.")
+        return {job: experiment}
+
+    def report_failures(self) -> None:
+        if failures := list(dict.fromkeys(self.failures)):
+            raise UserError(
+                "\n  ".join([f"Jobs that did not finish ({len(failures)}):", *failures])
+            )
 
 
-def sweep(arguments: list[str], print_only: bool) -> None:
-    for_hydra = [word for word in arguments if word.lstrip("+~").startswith(HYDRA_KEYS)]
-    launcher = choose_launcher(for_hydra)
-    values = read_choices(TrainKeys, [a for a in arguments if a not in for_hydra], sweep=True)
-    if "env" in values:
-        values["env"] = [game for name in values["env"] for game in game_set(name) or [name]]
-    # A plain run_dir holds the jobs' folders; one with ${...} in it names each of them.
-    is_template = all("${" in str(name) for name in values.get("run_dir", [""]))
-    if not is_template and len(values.get("run_dir", ())) > 1:
-        raise UserError("run_dir holds all the jobs of a sweep, so give one, with no comma in it.")
-    root = "runs" if is_template else values.pop("run_dir", ["runs"])[0] or "runs"
-
-    planned, failures = _plan(values, root)
+def sweep(values: dict[str, list[Any]], setup: HydraSetup, print_only: bool) -> None:
+    for key, given in values.items():
+        if isinstance(given, Span) and given.is_interval:
+            raise UserError(f"{key}={given.text} needs a search. Add hydra/sweeper=optuna.")
+    planner, planned = Planner(values), {}
+    for combination in product(*planner.values.values()):
+        planned |= planner.plan(dict(zip(planner.values, combination, strict=True)))
     if print_only:
         for job, experiment in planned.items():
             print(f"--- # {job.label}\n{experiment.settings.as_yaml(exclude={'origin'})}", end="")
     else:
-        failures += _run(planned, launcher, for_hydra, root)
-    if failures:
-        raise UserError("\n  ".join([f"Jobs that did not finish ({len(failures)}):", *failures]))
+        planner.failures += run_jobs(planned, setup, planner.logs)
+    planner.report_failures()
 
 
-def _run(
-    planned: dict[Job, Experiment], launcher: str, for_hydra: list[str], root: str
-) -> list[str]:
+def new_folder_in(parent: Path) -> Path:
+    parent.mkdir(parents=True, exist_ok=True)
+    return Path(tempfile.mkdtemp(prefix=time.strftime("%Y%m%d-%H%M%S-"), dir=parent))
+
+
+def run_jobs(planned: dict[Job, Experiment], setup: HydraSetup, all_logs: Path) -> list[str]:
     """Launch the unfinished jobs, and list those that fail."""
     pending, failures = {}, []
     for job, experiment in planned.items():
@@ -56,10 +94,9 @@ def _run(
             print(moved_defaults_notice(experiment))
     print(f"Jobs: {len(planned) - len(pending)} finished, {len(pending)} to run.", flush=True)
     if pending:
-        logs = user_path(root).absolute() / ".sweeps"
-        logs.mkdir(parents=True, exist_ok=True)
-        logs = Path(tempfile.mkdtemp(prefix=time.strftime("%Y%m%d-%H%M%S-"), dir=logs))
-        launch(pending, launcher, for_hydra, logs)
+        logs = new_folder_in(all_logs)
+        if not stop_signal():  # which may have come between the batches of a search
+            launch(pending, setup, logs)
         if number := stop_signal():
             raise Stopped(number)
         for index, (job, experiment) in enumerate(pending.items()):
@@ -68,29 +105,3 @@ def _run(
                 said = log.read_text().splitlines()[-1:] if log.exists() else ["It never started."]
                 failures.append(f"{job.label}: {' '.join(said)} (log: {log})")
     return failures
-
-
-def _plan(values: dict[str, list[Any]], root: str) -> tuple[dict[Job, Experiment], list[str]]:
-    planned: dict[Job, Experiment] = {}
-    owners: dict[Path, str] = {}
-    failures = []
-    for combination in product(*values.values()):
-        overrides = dict(zip(values, combination, strict=True))
-        label = " ".join(
-            f"{k}={v}" for k, v in overrides.items() if len(values[k]) > 1 or k == "env"
-        )
-        try:
-            experiment = plan_experiment(overrides, root)
-            spent_budgets(experiment)  # refuses a folder that holds another experiment
-        except UserError as error:
-            failures.append(f"{label}: {error}")
-            print(f"Leaving out {failures[-1]}", file=sys.stderr)
-            continue
-        path = experiment.folder.path.absolute()
-        if path in owners:
-            raise UserError(f"The jobs {owners[path]} and {label} would share the folder {path}.")
-        owners[path] = label
-        flat = spell_out(overrides) | {"run_dir": str(experiment.folder.path)}
-        words = (f"{k}={v if isinstance(v, str) else json.dumps(v)}" for k, v in flat.items())
-        planned[Job(label, tuple(words))] = experiment
-    return planned, failures
