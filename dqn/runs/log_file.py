@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -43,6 +44,9 @@ class LogFile:
 
     def flush(self) -> None:
         self._file.flush()
+
+    def entries(self) -> Iterator[dict[str, Any]]:
+        return (json.loads(line) for _, line in self._whole_lines())
 
     def state(self) -> State:
         self._file.flush()

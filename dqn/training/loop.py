@@ -45,7 +45,9 @@ class Loop:
         saved = saved or FRESH
         self._logged_step, self._evaluated_step = int(saved["logged"]), int(saved["evaluated"])
         self._recent = deque(saved["recent"].tolist(), RECENT_GAMES)
+        self._lengths = deque(np.asarray(saved.get("lengths", [])).tolist(), RECENT_GAMES)
         self._metrics = Metrics(self._folder.path, saved.get("metrics"), agent.steps)
+        self._metrics.describe(agent.steps, self._settings.experiment(), self._settings.as_yaml())
         self._started = time.monotonic() - float(saved["seconds"])
         self._saved_seconds = -math.inf
         self._rate_mark = (agent.steps, self._seconds)
@@ -65,6 +67,7 @@ class Loop:
                     self._metrics.episodes(episodes, self._seconds)
                     self._examiner.watch(episodes)
                     self._recent.extend(episode.score for episode in episodes[-RECENT_GAMES:])
+                    self._lengths.extend(episode.length for episode in episodes[-RECENT_GAMES:])
                     self._attend(may_stop)
                     progress.show(agent.steps, self._recent_score)
             except Stopped:
@@ -109,6 +112,8 @@ class Loop:
             values["score"] = score
             if (normalized := human_normalized(self._settings.env, score)) is not None:
                 values["human_normalized"] = normalized
+        if self._lengths:
+            values["length"] = fmean(self._lengths)
         self._metrics.point("train", agent.steps, seconds, values)
 
     def _save(self) -> None:
@@ -117,6 +122,7 @@ class Loop:
             "logged": self._logged_step,
             "evaluated": self._evaluated_step,
             "recent": np.array(self._recent, float),
+            "lengths": np.array(self._lengths, np.int64),
             "metrics": self._metrics.state(),
         }
         weights = self._agent.weights()  # first, as it refuses weights that have diverged
