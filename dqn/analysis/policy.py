@@ -12,7 +12,6 @@ from dqn.basics import Array
 from dqn.envs.interface import EnvSpec
 from dqn.errors import UserError
 from dqn.networks.q_network import QNetwork
-from dqn.runs.folder import WEIGHT_FILES
 from dqn.runtime.device import choose_device, send
 from dqn.settings.run import Consent
 from dqn.training.build_network import build_network
@@ -76,15 +75,17 @@ class Policy:
 
 def load_policy(
     run: str | Path,
-    checkpoint: str = "last",
+    checkpoint: str | int = "last",
     device: str = "cpu",
     trust: bool = False,
     accept_changes: bool = False,
 ) -> Policy:
-    """`checkpoint` is "last" or "best". Code that the run names is imported only on `trust`."""
-    if checkpoint not in WEIGHT_FILES:
-        raise UserError(f"checkpoint={checkpoint}: should be {' or '.join(WEIGHT_FILES)}.")
+    """`checkpoint` is "last", "best" or the step of a snapshot.
+
+    Code that the run names is imported only on `trust`.
+    """
     experiment = open_experiment(run, Consent(trust=trust, accept_changes=accept_changes))
+    checkpoint = experiment.folder.find_weights(checkpoint)
     weights, notes = experiment.folder.read_weights(checkpoint)
     agent, spec = experiment.settings.agent, experiment.task.spec
     blank = torch.as_tensor(np.zeros((1, agent.frame_stack, *spec.frame_shape), spec.frame_dtype))
@@ -92,7 +93,7 @@ def load_policy(
     try:
         network.load_state_dict({name: torch.as_tensor(array) for name, array in weights.items()})
     except RuntimeError as error:
-        file = experiment.folder.path / WEIGHT_FILES[checkpoint]
+        file = experiment.folder.weights_file(checkpoint)
         raise UserError(f"{file} does not fit config.yaml: {str(error)[:300]}") from None
     chosen = choose_device(device)
     return Policy(experiment, network.to(chosen), chosen, int(notes.get("step", 0)))

@@ -1,7 +1,7 @@
 """The keys shared by the commands that read a trained run."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 from dqn.errors import user_path
 from dqn.runs.folder import RunFolder
@@ -15,8 +15,8 @@ if TYPE_CHECKING:
 class _Weights(Section):
     run: str
     """The run folder."""
-    checkpoint: Literal["last", "best"] = "last"
-    """last, or the best in the evaluations during training."""
+    checkpoint: str | int = "last"
+    """last; best, in the evaluations during training; or the step of a snapshot."""
 
 
 class TrainedRun(Consent, _Weights):
@@ -25,7 +25,9 @@ class TrainedRun(Consent, _Weights):
         return user_path(self.run)
 
     def load(self, device: str = "cpu") -> "Policy":
-        RunFolder(self.folder).read_settings()  # refuse a wrong folder before PyTorch is imported
+        folder = RunFolder(self.folder)  # refuse a wrong one before PyTorch is imported
+        folder.read_settings()
+        folder.find_weights(self.checkpoint)
         from dqn.analysis.policy import load_policy
 
         return load_policy(self.run, self.checkpoint, device, self.trust, self.accept_changes)

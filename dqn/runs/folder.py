@@ -2,6 +2,7 @@
 
 import fcntl
 import json
+import re
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -16,7 +17,7 @@ from safetensors import SafetensorError, safe_open
 
 from dqn.basics import Array
 from dqn.errors import UserError
-from dqn.runs.files import PARTIAL, write_atomically
+from dqn.runs.files import PARTIAL, sync_folder, write_atomically
 from dqn.schema import validate
 from dqn.settings.layers import read_yaml
 from dqn.settings.run import Settings
@@ -25,6 +26,10 @@ FORMAT_VERSION = 2
 WEIGHT_FILES = {"last": "weights.safetensors", "best": "best.safetensors"}
 MDP_SUFFIXES = (".yaml", ".yml", ".json")
 RESULTS = (*WEIGHT_FILES.values(), "summary.json", "metrics.jsonl")
+SNAPSHOTS = "snapshots"
+
+Which = str | int
+"""Of a run's weights: last, best, or the step of a snapshot."""
 
 
 @dataclass(frozen=True)
@@ -75,7 +80,11 @@ class RunFolder:
     @property
     def results(self) -> list[Path]:
         """What training has left here, beside its checkpoints."""
-        paths = (self.path / name for name in RESULTS)
+        return self._results(snapshots_from=0)
+
+    def _results(self, snapshots_from: int) -> list[Path]:
+        paths = [self.path / name for name in RESULTS]
+        paths += (self.weights_file(step) for step in self.snapshots if step >= snapshots_from)
         return [path for path in paths if path.exists() and path.stat().st_size]
 
     def set_results_aside(self, later_than: int) -> Path | None:
@@ -88,7 +97,7 @@ class RunFolder:
         if step <= later_than:
             return None
         aside = Path(tempfile.mkdtemp(prefix=f"results-at-step-{step}-", dir=self.path))
-        for path in self.results:
+        for path in self._results(snapshots_from=later_than):
             shutil.copy(path, aside)
         return aside
 
@@ -144,17 +153,56 @@ class RunFolder:
             )
         return summary
 
-    def write_weights(self, which: str, weights: dict[str, Array], notes: dict[str, float]) -> None:
+    def weights_file(self, which: Which) -> Path:
+        if isinstance(which, str):
+            return self.path / WEIGHT_FILES[which]
+        return self.path / SNAPSHOTS / f"step-{which}.safetensors"
+
+    def find_weights(self, checkpoint: Which) -> Which:
+        """From what a user gives as `checkpoint`, where a step may be written 1e6 or 1_000."""
+        if checkpoint in WEIGHT_FILES:
+            return checkpoint
+        steps = self.snapshots
+        with suppress(ValueError):
+            return steps[steps.index(float(checkpoint))]  # type: ignore[arg-type]
+        there = f"snapshots at steps {', '.join(map(str, steps))}"
+        raise UserError(
+            f"checkpoint={checkpoint}: should be last or best, or the step of a snapshot. "
+            f"{self.path} has {there if steps else 'none: train with checkpoint.keep_every_steps'}."
+        )
+
+    @property
+    def snapshots(self) -> list[int]:
+        """Their steps, in order."""
+        files = filter(Path.is_file, (self.path / SNAPSHOTS).glob("*"))
+        names = (re.fullmatch(r"step-([1-9][0-9]*)\.safetensors", file.name) for file in files)
+        return sorted(int(name[1]) for name in names if name)
+
+    def write_snapshot(self, step: int, weights: dict[str, Array]) -> None:
+        (self.path / SNAPSHOTS).mkdir(exist_ok=True)
+        self.write_weights(step, weights, {"step": step, "snapshot": step})
+        sync_folder(self.path / SNAPSHOTS)
+
+    def remove_snapshots(self, from_step: int) -> None:
+        """A file that lacks a snapshot's own note is the user's, whatever its name."""
+        for step in self.snapshots:
+            with suppress(UserError):
+                if step >= from_step and self.read_weights(step)[1].get("snapshot") == step:
+                    self.remove_weights(step)
+
+    def write_weights(
+        self, which: Which, weights: dict[str, Array], notes: dict[str, float]
+    ) -> None:
         arrays = {name: np.asarray(array, order="C") for name, array in weights.items()}
         content = safetensors.numpy.save(arrays, {"notes": json.dumps(notes)})
-        write_atomically(self.path / WEIGHT_FILES[which], content)
+        write_atomically(self.weights_file(which), content)
 
-    def remove_weights(self, which: str) -> None:
-        (self.path / WEIGHT_FILES[which]).unlink(missing_ok=True)
+    def remove_weights(self, which: Which) -> None:
+        self.weights_file(which).unlink(missing_ok=True)
 
-    def read_weights(self, which: str) -> tuple[dict[str, Array], dict[str, float]]:
+    def read_weights(self, which: Which) -> tuple[dict[str, Array], dict[str, float]]:
         """The arrays, and the notes that were written with them."""
-        path = self.path / WEIGHT_FILES[which]
+        path = self.weights_file(which)
         if not path.exists():
             why = " It is written at each evaluation during training." if which == "best" else ""
             raise UserError(f"{path} is missing.{why}")

@@ -23,6 +23,8 @@ class EvalSettings(Section):
 class CheckpointSettings(Section):
     every_minutes: Positive
     """Fractions are allowed."""
+    keep_every_steps: CountOrZero = 0
+    """Keep a snapshot of the network this often, at the end of a round. 0 keeps none."""
 
 
 class LogSettings(Section):

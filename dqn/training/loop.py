@@ -48,6 +48,8 @@ class Loop:
         self._lengths = deque(np.asarray(saved.get("lengths", [])).tolist(), RECENT_GAMES)
         self._metrics = Metrics(self._folder.path, saved.get("metrics"), agent.steps)
         self._metrics.describe(agent.steps, self._settings.experiment(), self._settings.as_yaml())
+        # A round that is not over has no snapshot yet.
+        self._folder.remove_snapshots(from_step=agent.steps + agent.between_rounds)
         self._started = time.monotonic() - float(saved["seconds"])
         self._saved_seconds = -math.inf
         self._rate_mark = (agent.steps, self._seconds)
@@ -82,10 +84,17 @@ class Loop:
 
     def _attend(self, may_stop: MayStop) -> None:
         if self._agent.between_rounds:
+            self._keep_snapshot()
             self._report(may_stop)
         may_stop()
         if self._seconds - self._saved_seconds >= 60 * self._settings.checkpoint.every_minutes:
             self._save()
+
+    def _keep_snapshot(self) -> None:
+        """If the round that has just ended reached a multiple of the period."""
+        steps, every = self._agent.steps, self._settings.checkpoint.keep_every_steps
+        if every and steps >= every and steps % every < self._settings.agent.round_steps:
+            self._folder.write_snapshot(steps, self._agent.weights())
 
     def _report(self, may_stop: MayStop, last: bool = False) -> None:
         steps = self._agent.steps
