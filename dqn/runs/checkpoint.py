@@ -7,10 +7,12 @@ Each file is safetensors inside a zstd frame, whose checksum shows damage. The l
 kept, with the frames that either needs.
 """
 
+import hashlib
 import logging
 import re
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 from typing import Protocol
 
@@ -22,10 +24,12 @@ from safetensors import SafetensorError
 from dqn.basics import Array, State, flatten, nest
 from dqn.errors import UserError
 from dqn.runs.files import PARTIAL, sync_folder, write_atomically
+from dqn.usercode import DIGEST_LETTERS
 
 SEGMENT_STEPS, SEGMENT_BYTES = 4096, 30_000_000
 """A segment holds no more than either."""
 MOST_THREADS, COPIES_OF_A_SEGMENT = 4, 3
+ATTEMPTS_ON_A_LIVE_RUN = 5
 _STATE = r"state-\d{9}\.zst"
 _OWN_FILE = rf"({_STATE}|frames-(0|[1-9]\d*)-[1-9]\d*\.zst)({re.escape(PARTIAL)})?"
 
@@ -52,6 +56,13 @@ def saving_bytes(frame_bytes: int, capacity: int, threads: int) -> int:
     """The most memory that the frames take on their way to or from the disk."""
     at_once = min(min(threads, MOST_THREADS) * _segment_steps(frame_bytes), capacity)
     return COPIES_OF_A_SEGMENT * at_once * frame_bytes
+
+
+def digest_of(state: State) -> str:
+    digest = hashlib.sha256()
+    for name, value in sorted(flatten(state).items()):
+        digest.update(name.encode() + np.asarray(value).tobytes())
+    return digest.hexdigest()[:DIGEST_LETTERS]
 
 
 def _segment_steps(frame_bytes: int) -> int:
@@ -101,6 +112,16 @@ class Checkpoints:
             return state
         reasons = " ".join(dict.fromkeys(faults)) or f"{self._folder} holds no checkpoint."
         raise UserError(f"This run cannot be continued. {reasons} Nothing has been changed.")
+
+    def load_live(self) -> State:
+        """`load`, from a run that may meanwhile save again and delete what is being read."""
+        for _ in range(ATTEMPTS_ON_A_LIVE_RUN):
+            for newest in self._state_files()[-1:]:
+                with suppress(DamagedFileError):
+                    return self._load(newest)
+                if self._state_files()[-1:] == [newest]:
+                    return self.load()
+        return self.load()
 
     def _load(self, path: Path) -> State:
         state = _read(path)

@@ -6,6 +6,7 @@ import socket
 import sys
 import time
 from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -40,8 +41,8 @@ class EventFile:
         self._file = (folder / name).open("ab")
         self._write(0, file_version="brain.Event:2")
         self._write(step + 1, session_log=SessionLog(status=SessionLog.START))
-        if "wandb" in sys.modules:
-            _announce(folder)
+        if tracking := getattr(sys.modules.get("wandb"), "run", None):
+            _announce(folder.absolute(), tracking)
 
     def curves(self, kind: str, step: int, values: Mapping[str, Any]) -> None:
         points = [
@@ -73,9 +74,10 @@ class EventFile:
         self._file.flush()
 
 
-def _announce(folder: Path) -> None:
+@cache  # a run of Weights & Biases that is told twice records each point twice
+def _announce(folder: Path, tracking: object) -> None:
     """`sync_tensorboard` hears of a folder when TensorBoard's own writer is opened there."""
     suffix = ".dqn.profile-empty"  # an ending that readers skip
-    event_file_writer.EventFileWriter(str(folder.absolute()), filename_suffix=suffix).close()
+    event_file_writer.EventFileWriter(str(folder), filename_suffix=suffix).close()
     for path in folder.glob(f"events.out.tfevents.*{suffix}"):
         path.unlink()

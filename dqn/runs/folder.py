@@ -25,7 +25,8 @@ from dqn.settings.run import Settings
 FORMAT_VERSION = 2
 WEIGHT_FILES = {"last": "weights.safetensors", "best": "best.safetensors"}
 MDP_SUFFIXES = (".yaml", ".yml", ".json")
-RESULTS = (*WEIGHT_FILES.values(), "summary.json", "metrics.jsonl")
+LOG = "metrics.jsonl"
+RESULTS = (*WEIGHT_FILES.values(), "summary.json", LOG)
 SNAPSHOTS = "snapshots"
 
 Which = str | int
@@ -64,7 +65,10 @@ class RunFolder:
                     f"{self.path} holds other files and no run. Choose another run_dir."
                 )
             return
-        stored, asked = self.read_settings().learning_keys(), settings.learning_keys()
+        stored, asked = (
+            each.learning_keys() | {"fork_from": (fork := each.origin.fork_from) and fork.path}
+            for each in (self.read_settings(), settings)
+        )
         if self.played(settings.env, mdp_file):
             stored["env"] = asked["env"]
         for key in asked | stored:

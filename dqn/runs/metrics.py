@@ -7,9 +7,8 @@ from typing import Any
 
 from dqn.basics import Episode, State
 from dqn.runs.events import NO_EVENTS, EventFile
+from dqn.runs.folder import LOG
 from dqn.runs.log_file import LogFile
-
-LOG = "metrics.jsonl"
 
 
 class Metrics:

@@ -34,13 +34,25 @@ class LogSettings(Section):
     """Print nothing but warnings."""
 
 
+class Fork(BaseModel, frozen=True, extra="forbid", defer_build=True):
+    """The run that a fork continues."""
+
+    path: str
+    keys: tuple[str, ...]
+    """Those that were changed, of the keys that affect learning."""
+    step: int | None = None
+    digest: str | None = None
+    """Of the agent's state at that step. Both are known once the fork has begun."""
+
+
 class Origin(BaseModel, frozen=True, extra="forbid", defer_build=True):
     """What a run records of its own making. None of it can be typed."""
 
     chosen: tuple[str, ...] | None = None
     """The keys that its user set; the rest were defaults. Format version 1 did not say."""
     sources: dict[str, str] = Field(default_factory=dict)
-    """A digest of each code file, and of offline data. Accepted changes are joined by +."""
+    """Digests of code files, offline data and first weights. Accepted changes are joined by +."""
+    fork_from: Fork | None = None
 
 
 class Settings(Section):
@@ -62,6 +74,8 @@ class Settings(Section):
     """Act and learn in one thread. The results are the same."""
     run_dir: str | None
     """By default a path under runs/ that is named after the experiment."""
+    start_from: str | None = None
+    """A run whose weights this new run starts with; the torso's alone if the actions differ."""
     eval: EvalSettings
     checkpoint: CheckpointSettings
     log: LogSettings
@@ -85,11 +99,17 @@ class Settings(Section):
 
     def learning_keys(self) -> dict[str, Any]:
         """Those that affect learning. All others may change when a run is continued."""
-        return flatten(self.model_dump(mode="json", include={"env", "seed", "protocol", "agent"}))
+        keys = {"env", "seed", "start_from", "protocol", "agent"}
+        return flatten(self.model_dump(mode="json", include=keys))
 
     def experiment(self) -> dict[str, Any]:
-        """All that shapes what is learnt: those keys, the code and the data."""
-        return self.learning_keys() | flatten(self.origin.sources, "sources.")
+        """All that shapes what is learnt: those keys, the code, the data and any fork's state."""
+        keys = self.learning_keys() | flatten(self.origin.sources, "sources.")
+        if not self.start_from:
+            del keys["start_from"]
+        if fork := self.origin.fork_from:
+            keys["fork_from"] = f"{fork.digest}@{fork.step}"
+        return keys
 
 
 class Consent(Section):
@@ -102,4 +122,5 @@ class Consent(Section):
 
 
 class TrainKeys(Consent, Settings):
-    pass
+    fork_from: str | None = None
+    """A run to continue, replay and all, in a new folder and with the typed keys changed."""

@@ -12,7 +12,7 @@ from dqn.settings.run import Settings
 from dqn.training.request import Request
 from dqn.usercode import names_code
 
-ALWAYS_CHOSEN = ("seed", "agent.name", "protocol.name")
+ALWAYS_CHOSEN = ("seed", "start_from", "agent.name", "protocol.name")
 
 
 class EarlierRun:
@@ -36,6 +36,8 @@ class EarlierRun:
             copy = self.folder.mdp_copy()
             theirs = f"the file saved as {copy.name}" if copy else self.stored.env
             return f"env={theirs}, not {task.name}"
+        if fork := self.stored.origin.fork_from:
+            return f"fork_from={fork.path}, not None"
         chosen = self.stored.origin.chosen
         other_recipe = chosen is not None and ("agent" in chosen) != bool(self._request.own_recipe)
         stored, wanted = self.stored.learning_keys(), asked.learning_keys()

@@ -1,6 +1,7 @@
 """From the user's overrides to an experiment: its settings, its task and its folder."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -8,18 +9,21 @@ from typing import Any
 from dqn.envs.tasks import FiniteTask, Task, find_task
 from dqn.errors import UserError, user_path
 from dqn.mdp.catalog import names_mdp
+from dqn.runs.checkpoint import Checkpoints
 from dqn.runs.folder import RunFolder
 from dqn.schema import validate
 from dqn.settings.layers import Flat, settle, spell_out
 from dqn.settings.run import Consent, Origin, Settings
-from dqn.training import sources
+from dqn.training import sources, start_from
 from dqn.training.earlier_run import EarlierRun
-from dqn.training.naming import find_run_dir
+from dqn.training.fork_keys import fork_conflict, plan_fork
+from dqn.training.naming import find_run_dir, fork_dir, forks_of
 from dqn.training.offline import replay_digest
 from dqn.training.request import Request, check_new_run, read_request
 from dqn.usercode import names_code
 
 NO_CONSENT = Consent()
+ANY_MACHINE = {"device": "auto", "threads": None, "gpu_share": 1.0}
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,10 @@ class Experiment:
     moved_defaults: Flat = field(default_factory=dict)
     """Settings that a stored run keeps, and that a new run would get otherwise."""
 
+    def with_origin(self, **changes: Any) -> "Experiment":
+        origin = self.settings.origin.model_copy(update=changes)
+        return replace(self, settings=self.settings.model_copy(update={"origin": origin}))
+
 
 def plan_experiment(overrides: Mapping[str, Any], root: str | Path = "runs") -> Experiment:
     """Check everything that can be checked without PyTorch. `root` holds default run folders."""
@@ -37,6 +45,8 @@ def plan_experiment(overrides: Mapping[str, Any], root: str | Path = "runs") -> 
     consent = validate(Consent, {k: typed.pop(k) for k in Consent.model_fields if k in typed})
     if "eval.every_steps" in typed:
         typed.setdefault("eval.thrifty", False)
+    if (source := typed.pop("fork_from", None)) is not None:
+        return _fork(user_path(str(source)), typed, consent, root)
     if "env" not in typed:
         return _continuation(typed, consent)
     env = str(typed.pop("env"))
@@ -46,6 +56,8 @@ def plan_experiment(overrides: Mapping[str, Any], root: str | Path = "runs") -> 
     if (folder := RunFolder(user_path(run_dir))).is_run:
         return _repetition(request, EarlierRun(folder, request), run_dir, consent)
     check_new_run(request)
+    if request.settings.start_from is not None:
+        start_from.read_first_weights(request.settings, request.task)
     origin = Origin(chosen=request.chosen, sources=_digests(request.settings))
     return _experiment(request.settings, request.task, run_dir, origin)
 
@@ -73,6 +85,9 @@ def _repetition(
     if conflict := earlier.conflict():
         raise earlier.folder.holds_another(conflict)
     settings, stored = earlier.settings(), earlier.stored.origin.sources
+    has_begun = Checkpoints(earlier.folder.path, None).exist
+    if settings.start_from and has_begun and not consent.accept_changes:
+        start_from.check_unchanged(run_dir, earlier.stored)
     record = sources.carry_on(run_dir, stored, _digests(settings), consent.accept_changes)
     origin = Origin(chosen=earlier.chosen(), sources=record)
     usual = request.settings.flat()
@@ -86,12 +101,60 @@ def _continuation(typed: Flat, consent: Consent) -> Experiment:
     if not typed.get("run_dir") or {"agent", "protocol.name"} & set(typed):
         raise UserError("env is required, as in: python -m dqn.train env=SpaceInvaders")
     stored = open_experiment(typed["run_dir"], consent, to_train=True)
-    machine = {"device": "auto", "threads": None, "gpu_share": 1.0}
-    settings, origin = settle(stored.settings.flat() | machine | typed), stored.settings.origin
+    settings, origin = settle(stored.settings.flat() | ANY_MACHINE | typed), stored.settings.origin
     if origin.chosen is not None:
         others = typed.keys() - settings.learning_keys().keys()
         origin = origin.model_copy(update={"chosen": tuple(sorted({*origin.chosen, *others}))})
     return _experiment(settings, stored.task, typed["run_dir"], origin)
+
+
+def _fork(source: Path, typed: Flat, consent: Consent, root: str | Path) -> Experiment:
+    """A fork that is already there is continued, whatever has become of its source."""
+    if "agent" in typed:
+        typed["agent.name"] = typed.pop("agent")
+    given = typed.get("run_dir")
+    for path in [user_path(str(given))] if given else forks_of(source, root):
+        if _holds_fork(path, source, typed):
+            return _fork_again(str(path), typed, consent)
+
+    parent = open_experiment(source, consent, to_train=True)
+    old = parent.settings.model_copy(update=ANY_MACHINE | {"run_dir": None})
+    typed = _own_spelling(typed, old, source)
+    settings, fork = plan_fork(parent.folder, old, parent.task, typed)
+    run_dir = fork_dir(settings, parent.task, fork, root)
+    if (folder := RunFolder(user_path(run_dir))).path.resolve().is_relative_to(fork.path):
+        raise UserError(f"{run_dir} lies within fork_from={source}. Choose another run_dir.")
+    if folder.is_run:
+        if conflict := fork_conflict(folder.read_settings(), source, typed):
+            raise folder.holds_another(conflict)
+        return _fork_again(run_dir, typed, consent)
+    record = sources.identify_code(sources.named_code(settings)) | old.origin.sources
+    chosen = tuple(sorted({*(old.origin.chosen or ()), *typed} - {"env", "agent.name"}))
+    origin = Origin(chosen=chosen, sources=record, fork_from=fork)
+    return _experiment(settings, parent.task, run_dir, origin)
+
+
+def _holds_fork(path: Path, source: Path, typed: Flat) -> bool:
+    with suppress(UserError):
+        stored = RunFolder(path).read_settings()
+        return not fork_conflict(stored, source, _own_spelling(typed, stored, path))
+    return False
+
+
+def _own_spelling(typed: Flat, stored: Settings, run: Path) -> Flat:
+    """A fork needs no `env`, but may repeat its run's in any spelling."""
+    env = str(typed.get("env", stored.env))
+    if env != stored.env and RunFolder(run).played((task := find_task(env)).name, task.file):
+        return typed | {"env": stored.env}
+    return typed
+
+
+def _fork_again(run_dir: str, typed: Flat, consent: Consent) -> Experiment:
+    stored = RunFolder(user_path(run_dir)).read_settings()
+    if all(name in typed.values() for name in sources.named_code(stored)):
+        consent = consent.model_copy(update={"trust": True})
+    others = {key: value for key, value in typed.items() if key not in stored.learning_keys()}
+    return _continuation(others | {"run_dir": run_dir}, consent)
 
 
 def _digests(settings: Settings) -> sources.Digests:

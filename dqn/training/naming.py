@@ -12,7 +12,7 @@ from omegaconf.errors import OmegaConfBaseException
 from dqn.envs.tasks import Task
 from dqn.errors import UserError, user_path
 from dqn.runs.folder import RunFolder
-from dqn.settings.run import Settings
+from dqn.settings.run import Fork, Settings
 from dqn.training.earlier_run import EarlierRun
 from dqn.training.request import Request
 
@@ -24,8 +24,8 @@ def find_run_dir(request: Request, root: str | Path) -> str:
     """The folder that was given; or that of this command's earlier run; or a free one."""
     settings = request.settings
     if settings.run_dir is not None:
-        return _interpolated(settings) if "${" in settings.run_dir else settings.run_dir
-    parent, seed = Path(root, _task_name(request.task)), f"seed{settings.seed}"
+        return _given_dir(settings)
+    parent, seed = Path(root, _task_name(settings, request.task)), f"seed{settings.seed}"
 
     def folder(name: str) -> RunFolder:
         return RunFolder(user_path(parent / name / seed))
@@ -45,6 +45,23 @@ def find_run_dir(request: Request, root: str | Path) -> str:
     return str(parent / name / seed)
 
 
+def fork_dir(settings: Settings, task: Task, fork: Fork, root: str | Path) -> str:
+    if settings.run_dir is not None:
+        return _given_dir(settings)
+    name = _folder_name(_spell(settings, (key for key in fork.keys if key != "seed")))
+    name += _fork_mark(Path(fork.path))
+    return str(Path(root, _task_name(settings, task), name, f"seed{settings.seed}"))
+
+
+def forks_of(source: Path, root: str | Path) -> list[Path]:
+    """Those that have their default folders."""
+    return sorted(user_path(root).glob(f"*/*{_fork_mark(source)}/seed*"))
+
+
+def _fork_mark(source: Path) -> str:
+    return f"+fork-{zlib.crc32(bytes(source.resolve())):08x}"
+
+
 def _likely_names(request: Request, parent: Path) -> Iterator[str]:
     """Names that this command could have got under any defaults. A long name is cut short."""
     recipe, *typed = _readable(_spell(request.settings, _typed_keys(request))).split("+")
@@ -61,16 +78,18 @@ def _typed_keys(request: Request) -> list[str]:
     return [key for key in request.settings.learning_keys() if key in given]
 
 
-def _interpolated(settings: Settings) -> str:
+def _given_dir(settings: Settings) -> str:
+    if "${" not in str(settings.run_dir):
+        return str(settings.run_dir)
     try:
         return str(OmegaConf.create(settings.model_dump(mode="json")).run_dir)
     except OmegaConfBaseException as error:
         raise UserError(f"run_dir={settings.run_dir}: {str(error).splitlines()[0]}") from None
 
 
-def _task_name(task: Task) -> str:
+def _task_name(settings: Settings, task: Task) -> str:
     if file := task.file:
-        return _folder_name(file.stem, file.read_bytes())
+        return _folder_name(Path(settings.env).stem, file.read_bytes())
     return _folder_name(task.name)
 
 

@@ -16,10 +16,14 @@ PLAIN_LINE_SECONDS = 30
 def announcement(experiment: Experiment, device: str, memory: str, steps_done: int) -> str:
     settings, folder = experiment.settings, experiment.folder.path
     in_runs = folder.parts[:1] == ("runs",)
+    fork = settings.origin.fork_from
+    forked_at = f" at step {fork.step:,}" if fork and fork.step else ""
     lines = {
         "game" if settings.protocol else "env": settings.env,
         "recipe": settings.agent.name,
         **({"protocol": settings.protocol.name} if settings.protocol else {}),
+        **({"start from": settings.start_from} if settings.start_from else {}),
+        **({"fork of": fork.path + forked_at} if fork else {}),
         "device": device,
         "memory": memory,
         "run folder": f"{folder}"

@@ -14,10 +14,13 @@ from dqn.errors import UserError
 from dqn.runs.checkpoint import Checkpoints, FrameStore
 from dqn.runs.folder import RunFolder
 from dqn.runtime.limits import usable_cores
+from dqn.training import start_from
 from dqn.training.agent import Agent
 from dqn.training.build_tabular import build_tabular
 from dqn.training.examiner import Examiner
 from dqn.training.experiment import Experiment
+from dqn.training.fork import UNFINISHED, begin_fork
+from dqn.training.handover import take_weights
 from dqn.training.loop import Loop
 from dqn.training.progress import announcement
 from dqn.training.sources import named_code
@@ -60,7 +63,8 @@ def train(experiment: Experiment) -> dict[str, Any]:
         "hardware": {"device": place.device, "cores": cores, "machine": platform.machine()},
     }
     with folder.claim(settings, experiment.task.file), ExitStack() as resources:
-        if (results := folder.results) and not Checkpoints(folder.path, None).exist:
+        results = [] if (folder.path / UNFINISHED).exists() else folder.results
+        if results and not Checkpoints(folder.path, None).exist:
             raise UserError(
                 f"{folder.path} holds no checkpoint, so its run cannot be continued, and starting "
                 f"again would write over {results[0].name}. Choose another run_dir."
@@ -71,8 +75,14 @@ def train(experiment: Experiment) -> dict[str, Any]:
         if graphs := getattr(agent, "graphs", None):
             facts["graphs"] = graphs
         checkpoints = Checkpoints(folder.path, frames, cores)
-        saved = _resume_or_begin(agent, checkpoints, folder)
-        folder.write_settings(settings, experiment.task.file)
+        if checkpoints.exist:
+            saved = _resume(agent, checkpoints, folder)
+        elif settings.origin.fork_from:
+            experiment, saved = begin_fork(experiment, agent, frames, checkpoints)
+        else:
+            experiment, saved = _begin(experiment, agent), {}
+        (folder.path / UNFINISHED).unlink(missing_ok=True)
+        folder.write_settings(experiment.settings, experiment.task.file)
         Loop(experiment, agent, examiner, checkpoints, saved.get("loop"), facts).run()
     keys = [f"run={folder.path}", *["trust=true"] * bool(named_code(settings))]
     say(f"Finished. Score it with: python -m dqn.evaluate {shlex.join(keys)}")
@@ -103,10 +113,23 @@ def moved_defaults_notice(experiment: Experiment) -> str:
     )
 
 
-def _resume_or_begin(agent: Agent, checkpoints: Checkpoints, folder: RunFolder) -> State:
-    if not checkpoints.exist:
-        agent.begin()
-        return {}
+def _begin(experiment: Experiment, agent: Agent) -> Experiment:
+    """Returns the experiment with a record of the weights that it took, if any."""
+    settings = experiment.settings
+    agent.begin()
+    if settings.start_from is None:
+        return experiment
+    first = start_from.read_first_weights(settings, experiment.task)
+    take_weights(agent, first, settings)
+    if settings.agent.method == "fitted_q" and first.reward_unit is None:
+        lost = " agent.reset=full will discard it." * (settings.agent.reset.kind == "full")
+        log.warning(
+            "%s has other actions, so only its torso is taken.%s", settings.start_from, lost
+        )
+    return experiment.with_origin(sources=settings.origin.sources | {start_from.KEY: first.digest})
+
+
+def _resume(agent: Agent, checkpoints: Checkpoints, folder: RunFolder) -> State:
     saved = checkpoints.load()
     agent.restore(saved["agent"])
     if aside := folder.set_results_aside(later_than=agent.steps):

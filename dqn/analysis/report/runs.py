@@ -11,9 +11,7 @@ from dqn.analysis.report.gaps import find_gaps
 from dqn.analysis.report.log_lines import read_lines
 from dqn.analysis.report.logs import Log, log_of
 from dqn.errors import UserError, user_path
-from dqn.runs.folder import RunFolder
-
-LOG = "metrics.jsonl"
+from dqn.runs.folder import LOG, RunFolder
 
 
 @dataclass(frozen=True, eq=False)
