@@ -57,3 +57,10 @@ def test_only_the_runs_own_snapshots_of_undone_steps_are_deleted(crashed):
     shutil.copy(crashed / "weights.safetensors", crashed / "snapshots/step-900.safetensors")
     train(crashed, {"steps": 192})
     assert set(kept(crashed)) == {"step-128.safetensors", "step-900.safetensors"}
+
+
+def test_going_back_to_an_earlier_checkpoint_sets_later_snapshots_aside(tmp_path):
+    run = train(tmp_path / "run", KEPT | {"steps": 128}).path
+    max((run / "checkpoint").glob("state-*")).write_text("damaged")
+    train(run, {"steps": 160})
+    assert len(list(run.glob("results-at-step-128-*/step-128.safetensors"))) == 1
