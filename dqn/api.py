@@ -10,18 +10,39 @@
 Mistakes raise `UserError`.
 """
 
-import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from dqn.agent.exploration import Moment
+from dqn.agent.loss import Forward
+from dqn.agent.targets import Predict
 from dqn.analysis.policy import Policy, load_policy
 from dqn.analysis.scoring import evaluate
 from dqn.errors import UserError
+from dqn.networks.heads import Backup
+from dqn.replay.batches import Batch
 from dqn.training import start
+from dqn.training.callbacks import Report
 from dqn.training.experiment import plan_experiment
+from dqn.training.objects import as_names
+from dqn.training.parts import Setup
 
-__all__ = ["Policy", "Run", "UserError", "evaluate", "load_policy", "train"]
+__all__ = [
+    "Backup",
+    "Batch",
+    "Forward",
+    "Moment",
+    "Policy",
+    "Predict",
+    "Report",
+    "Run",
+    "Setup",
+    "UserError",
+    "evaluate",
+    "load_policy",
+    "train",
+]
 
 
 class Run(NamedTuple):
@@ -29,9 +50,8 @@ class Run(NamedTuple):
     summary: dict[str, Any]
 
 
-def train(env: str | None = None, overrides: Mapping[str, Any] | None = None, **keys: Any) -> Run:
+def train(env: Any = None, overrides: Mapping[str, Any] | None = None, **keys: Any) -> Run:
     """Train, or continue, as `dqn.train` does. Keys with dots in them go in `overrides`."""
-    given = {**({"env": env} if env else {}), **keys, **(overrides or {})}
-    plain = {k: os.fspath(v) if isinstance(v, os.PathLike) else v for k, v in given.items()}
-    experiment = plan_experiment(plain)
-    return Run(experiment.folder.path, start.train(experiment))
+    with as_names({**({"env": env} if env else {}), **keys, **(overrides or {})}) as typed:
+        experiment = plan_experiment(typed)
+        return Run(experiment.folder.path, start.train(experiment))

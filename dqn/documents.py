@@ -138,7 +138,10 @@ def _typed(event: Any) -> Any:
     tag = _SCALARS.resolve(yaml.ScalarNode, event.value, event.implicit)
     if event.tag or not tag.endswith((":null", ":bool", ":int", ":float")):
         return event.value
-    return _SCALARS.yaml_constructors[tag](_SCALARS, yaml.ScalarNode(tag, event.value))
+    try:
+        return _SCALARS.yaml_constructors[tag](_SCALARS, yaml.ScalarNode(tag, event.value))
+    except ValueError:
+        raise _fault(event, f"{event.value[:20]} is no number.") from None
 
 
 def _fault(event: Any, reason: str) -> UserError:

@@ -3,7 +3,7 @@
 import difflib
 import re
 from collections.abc import Iterator, Mapping
-from typing import Annotated, Any, TypeVar, get_args
+from typing import Annotated, Any, TypeVar, get_args, get_origin
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 from pydantic.fields import FieldInfo
@@ -55,7 +55,8 @@ def keys_of(schema: type[Section], prefix: str = "") -> Iterator[tuple[str, Fiel
 def check_key(schema: type[Section], key: str) -> None:
     """Refuse a key that the schema lacks, and suggest the nearest."""
     known = [name for name, _ in keys_of(schema)]
-    if key not in known:
+    open_ended = (f"{n}." for n, field in keys_of(schema) if get_origin(field.annotation) is dict)
+    if key not in known and not key.startswith(tuple(open_ended)):
         # Only last words are compared: agent.init is no slip for agent.name.
         nearest = difflib.get_close_matches(_last_word(key), map(_last_word, known), 1, 0.7)
         namesakes = [name for name in known if [_last_word(name)] == nearest]

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from dqn.agent.exploration import Exploration
+from dqn.agent.exploration import Exploration, Moment
 from dqn.basics import Array, Episode, State
 from dqn.envs.interface import FrameStack, Step
 from dqn.envs.resumable import ResumableEnvs
@@ -32,6 +33,8 @@ class Actor:
 
     def __post_init__(self) -> None:
         self.steps, self.spec = 0, self.envs.envs.spec
+        self.infos: list[dict[str, Any]] | None = None
+        """If it is a list, each step's `info` is added to it."""
 
     def begin_games(self) -> Array:
         frames = self.envs.restart()
@@ -48,8 +51,11 @@ class Actor:
             self.network.draw_noise(rng)
             q = self.values(send(self._stack.observations, self.device)).cpu().numpy()
             level = self.exploration.at(self.steps)
-            actions = self.exploration.choose(q * unit, level, rng)
+            moment = Moment(level, rng, self.steps, self._stack.observations, self._lengths == 0)
+            actions = self.exploration.choose(q * unit, moment)
             step = self.envs.step(actions)
+            if self.infos is not None:
+                self.infos += [dict(info) for info in step.infos]
             self._stack.push(step.frames, step.ended)
             rows.append(self._for_learning(actions, step))
             episodes += self._keep_score(step)

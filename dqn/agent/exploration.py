@@ -8,12 +8,23 @@ import numpy as np
 from dqn.basics import Array
 
 
+class Moment(NamedTuple):
+    """What an exploration rule knows beside the Q-values. Arrays have a row an environment."""
+
+    level: float
+    """Epsilon, or Boltzmann's temperature, by its schedule."""
+    rng: np.random.Generator
+    steps: int
+    observations: Array
+    new_games: Array
+
+
 class Exploration(NamedTuple):
-    choose: Callable[[Array, float, np.random.Generator], Array]
+    choose: Callable[[Array, Moment], Array]
     name: str
-    """Of the number that `choose` takes: epsilon or temperature."""
+    """Of the level: epsilon or temperature."""
     at: Callable[[int], float]
-    """That number, by step."""
+    """The level, by step."""
 
 
 def epsilon_greedy(q: Array, epsilon: float, rng: np.random.Generator) -> Array:

@@ -10,13 +10,16 @@ import numpy as np
 from torch import Tensor
 
 from dqn.agent.actor import Actor
+from dqn.agent.bonus import Bonus
 from dqn.agent.refit import Refit
 from dqn.agent.schedules import Cadence
 from dqn.agent.target_network import TargetNetwork
 from dqn.basics import Array, Episode, MayStop, State
 from dqn.errors import UserError
 from dqn.replay.ring import Ring, Row
-from dqn.runtime.device import send
+from dqn.runs.part_state import PartState
+from dqn.runtime.device import seeded, send
+from dqn.runtime.seeds import derive_seed
 
 PLAYED_AT_ONCE = 512
 """Steps. A longer round is played in several calls, so that a signal is answered soon."""
@@ -35,6 +38,9 @@ class FittedQ:
     load_replay: Callable[[], None] | None = None
     """Makes the run offline: this fills the ring, and rounds pass without play."""
     scale_rewards: bool = False
+    bonus: Bonus | None = None
+    own_parts: dict[str, PartState] = field(default_factory=dict)
+    """Of the user's target rule, terms, bonus and exploration rule."""
     graphs: dict[str, str] = field(default_factory=dict)
     """On CUDA, what became of each attempt to record a graph."""
     _reported_updates: int = 0
@@ -48,6 +54,14 @@ class FittedQ:
         With `overlap`, the next round is collected while the earlier ones are learnt from. The
         actor and the learner share nothing writable, and both end before the round is stored.
         """
+        if not self.own_parts:
+            return self._advance(may_stop)
+        with seeded(
+            derive_seed(self.actor.seed, "parts", self.steps, self.updates), self.actor.device
+        ):
+            return self._advance(may_stop)
+
+    def _advance(self, may_stop: MayStop) -> list[Episode]:
         overlap, owed = self.cadence.overlap, self._updates_owed
         collected = self._collect(may_overlap=owed > 0) if overlap or not owed else None
         while owed:
@@ -67,9 +81,11 @@ class FittedQ:
         return self._executor.start(partial(self.actor.collect, self._rows_to_play()), may_overlap)
 
     def _store(self, rows: list[Row]) -> None:
-        had_reward = self.ring.largest_reward > 0
+        had_reward, first = self.ring.largest_reward > 0, self.ring.steps
         for row in rows:
             self.ring.append(row)
+        if self.bonus:
+            self.bonus.add_to(range(first, self.ring.steps))
         self._follow_rewards(keep_values=had_reward)
 
     def _follow_rewards(self, keep_values: bool) -> None:
@@ -147,6 +163,7 @@ class FittedQ:
             "ring": self.ring.state(),
             "fitter": self.learner.state() | {"spans_done": np.array(numbers, np.int64)},
             "reported_updates": self._reported_updates,
+            "parts": {name: part.state() for name, part in self.own_parts.items()},
         }
 
     def restore(self, state: State) -> None:
@@ -156,6 +173,8 @@ class FittedQ:
         for period, number in zip(periods, state["fitter"]["spans_done"].tolist(), strict=True):
             period.number = number
         self._follow_rewards(keep_values=False)  # the networks were saved in that unit
+        for name in self.own_parts.keys() & state.get("parts", {}).keys():  # a fork may add one
+            self.own_parts[name].restore(state["parts"][name])
         self._reported_updates = int(state["reported_updates"])
         if not self.actor.restore(state["actor"]):
             log.warning(

@@ -39,7 +39,7 @@ class Learner:
     """By update."""
     averaging: float | None = None
     """The share of the way by which the target network follows the online one at each update."""
-    parts: nn.ModuleDict = field(default_factory=nn.ModuleDict)
+    parts: nn.ModuleList = field(default_factory=nn.ModuleList)
     """The user's target rule and terms, where they have tensors of their own."""
     updates: int = 0
 
@@ -98,9 +98,8 @@ class Learner:
         self.target.draw_noise(rng)
 
     def tensors(self) -> dict[str, Tensor]:
-        """Everything that an update changes, by its name in a checkpoint."""
+        """What an update changes beside `parts`, by its name in a checkpoint."""
         named = self.online.state_dict(prefix="online.") | self.target.state_dict(prefix="frozen.")
-        named |= self.parts.state_dict(prefix="parts.")
         named |= {f"optimizer.{i}": tensor for i, tensor in enumerate(self.optimizer.state)}
         return {name.replace(".", "/"): t for name, t in named.items()} | {"loss": self.loss_sum}
 

@@ -1,6 +1,7 @@
 """A trained agent, loaded from its run folder."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from torch import Tensor, nn
 from dqn.basics import Array
 from dqn.envs.interface import EnvSpec
 from dqn.errors import UserError
+from dqn.execution.layers import twin_of
 from dqn.networks.q_network import QNetwork
 from dqn.runtime.device import choose_device, send
 from dqn.settings.run import Consent
@@ -51,6 +53,10 @@ class Policy:
         """A stack of frames, oldest first: (4, 84, 84) on Atari, (1, 4) on CartPole."""
         return (self.experiment.settings.agent.frame_stack, *self.spec.frame_shape)
 
+    @cached_property
+    def _runner(self) -> QNetwork | QTable:
+        return twin_of(self.network) if isinstance(self.network, QNetwork) else self.network
+
     def q_values(self, observations: ArrayLike) -> Array:
         """From [batch, *observation_shape] to [batch, actions]."""
         batch = np.asarray(observations)
@@ -63,7 +69,7 @@ class Policy:
             raise UserError(
                 "Expected raw pixels from 0 to 255, as integers; the policy scales them."
             )
-        q = self.network.q_values(send(np.array(batch, self.spec.frame_dtype), self.device))
+        q = self._runner.q_values(send(np.array(batch, self.spec.frame_dtype), self.device))
         return np.asarray(q.cpu().numpy())
 
     def act(self, observation: ArrayLike) -> int:

@@ -68,7 +68,8 @@ def sweep(values: dict[str, list[Any]], setup: HydraSetup, print_only: bool) -> 
     for key, given in values.items():
         if isinstance(given, Span) and given.is_interval:
             raise UserError(f"{key}={given.text} needs a search. Add hydra/sweeper=optuna.")
-    planner, planned = Planner(values), {}
+    planner = Planner(values)
+    planned: dict[Job, Experiment] = {}
     for combination in product(*planner.values.values()):
         planned |= planner.plan(dict(zip(planner.values, combination, strict=True)))
     if print_only:

@@ -74,9 +74,12 @@ class AtariEnvs:
     def receive(self) -> Step:
         stacks, rewards, terminated, truncated, info = self._ale.recv()
         lost_life = ~(terminated | truncated) & (info["lives"] < self._lives)
+        # After a game's end, ALE's count is that of the next game.
+        lives = np.where(terminated | truncated, self._lives * ~terminated, info["lives"])
+        infos = [{"lives": count} for count in lives.tolist()]
         self._lives, self.emulated_frames = info["lives"], info["episode_frame_number"]
         final_frames = info.get("final_obs", stacks)[:, 0]
-        return Step(stacks[:, 0], rewards, terminated, truncated, lost_life, final_frames)
+        return Step(stacks[:, 0], rewards, terminated, truncated, lost_life, final_frames, infos)
 
 
 def _screen_size(rom: str) -> tuple[int, int]:

@@ -33,6 +33,8 @@ class CheckedEnv:
         self._read = frame_reader(env.observation_space, spec)
         self._first_action = int(getattr(env.action_space, "start", 0))
         self._steps = 0
+        self.info: Mapping[str, Any] = {}
+        """Of the last step."""
 
     def reset(self, seed: int | None = None) -> Array:
         self._steps = 0
@@ -63,7 +65,8 @@ class CheckedEnv:
             raise self._refusal(f"it returned {sketch(result)}. {STEP_RULE}")
         if len(result) != 5:
             raise self._refusal(f"it returned {len(result)} values. {STEP_RULE}")
-        observation, reward, terminated, truncated, _ = result
+        observation, reward, terminated, truncated, info = result
+        self.info = info if type(info) is dict or isinstance(info, Mapping) else {}
         if type(reward) is not float or not math.isfinite(reward):
             reward = self._reward(reward)
         if type(terminated) is not bool or type(truncated) is not bool:

@@ -28,10 +28,15 @@ class GymEnvs:
         final_frames = np.zeros_like(self._frames)
         rewards = np.zeros(self.count)
         terminated, truncated, lost_life = np.zeros((3, self.count), bool)
+        infos = []
         for i, (env, action) in enumerate(zip(self._envs, self._actions, strict=True)):
             frame, rewards[i], terminated[i], truncated[i] = env.step(action)
+            infos.append(env.info)
             if terminated[i] or truncated[i]:
+                infos[i] = dict(env.info)  # which a reset may clear
                 final_frames[i] = 0 if frame is None else frame
                 frame = env.reset()
             self._frames[i] = frame
-        return Step(self._frames.copy(), rewards, terminated, truncated, lost_life, final_frames)
+        return Step(
+            self._frames.copy(), rewards, terminated, truncated, lost_life, final_frames, infos
+        )

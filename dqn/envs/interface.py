@@ -1,8 +1,9 @@
 """What every kind of environment looks like to an agent."""
 
 import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -46,6 +47,7 @@ class Step(NamedTuple):
     lost_life: Array
     final_frames: Array
     """Where a game ended, its last frame. Other rows mean nothing."""
+    infos: Sequence[Mapping[str, Any]] = ()
 
     @property
     def ended(self) -> Array:

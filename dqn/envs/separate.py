@@ -6,6 +6,7 @@ as many steps as the longest. These do neither, and give the same frames.
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any
 
 import numpy as np
 
@@ -59,7 +60,8 @@ class SeparateEnvs:
 
     def receive(self) -> Step:
         steps = self._step(range(self.count), self._actions)
-        step = Step(*map(np.concatenate, zip(*steps, strict=True)))
+        fields: list[Any] = list(map(np.concatenate, zip(*steps, strict=True)))
+        step = Step(*fields)
         self._frames[:] = step.frames
         return step
 

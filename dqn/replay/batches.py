@@ -26,11 +26,18 @@ class Batch(NamedTuple):
     """Where each step lies in the ring."""
     noise: Tensor
     """Uniform numbers, [B, width], for a head that needs chance: an update has no generator."""
+    following_observations: Tensor = torch.empty(0)
+    """[B, k, stack, *frame], after 1 to k steps. Empty unless a term has a `lookahead` of k."""
+    following_actions: Tensor = torch.empty(0)
+    """[B, k]: the action that led to each of those."""
+    following_valid: Tensor = torch.empty(0)
+    """[B, k]: false from a game's end, a lost life or the newest step on."""
 
     def split(self, parts: int) -> list["Batch"]:
         if parts == 1:
             return [self]
-        return [Batch(*part) for part in zip(*(t.tensor_split(parts) for t in self), strict=True)]
+        pieces = (t.tensor_split(parts) if len(t) else [t] * parts for t in self)
+        return [Batch(*part) for part in zip(*pieces, strict=True)]
 
 
 class BatchReader(NamedTuple):
@@ -43,6 +50,7 @@ class BatchReader(NamedTuple):
     shift_pixels: int = 0
     needs_next: bool = True
     """Stored labels have no use for next observations, which are half of a batch's bytes."""
+    lookahead: int = 0
 
     def read(
         self, steps: Array, weights: Array, drawn_before: int = 0, may_join: MayJoin | None = None
@@ -50,7 +58,7 @@ class BatchReader(NamedTuple):
         ring, count = self.ring, len(steps)
         rng = stream(self.seed, "batch", drawn_before)
         rewards, discounts, last_steps = ring.returns(steps, self.n_steps, self.gamma, may_join)
-        fields = (
+        fields: tuple[Array | Tensor, ...] = (
             ring.observations(steps),
             ring.actions(steps),
             rewards,
@@ -59,6 +67,7 @@ class BatchReader(NamedTuple):
             weights,
             steps % ring.slots,
             rng.random((count, self.noise_width), np.float32),
+            *(ring.following(steps, self.lookahead) if self.lookahead else ()),
         )
         batch = Batch(*(send(field, self.device) for field in fields))
         return self._shifted(batch, rng) if self.shift_pixels else batch
@@ -66,4 +75,8 @@ class BatchReader(NamedTuple):
     def _shifted(self, batch: Batch, rng: np.random.Generator) -> Batch:
         names = ["observations", "next_observations"] if self.needs_next else ["observations"]
         moved = {n: shift_randomly(getattr(batch, n), self.shift_pixels, rng) for n in names}
+        if self.lookahead:
+            stacks = batch.following_observations
+            shifted = shift_randomly(stacks.flatten(0, 1), self.shift_pixels, rng)
+            moved["following_observations"] = shifted.view(stacks.shape)
         return batch._replace(**moved)

@@ -95,13 +95,20 @@ class Ring:
         slots = self._row_slots()
         self._actions[slots] = row.actions
         self._rewards[slots] = row.rewards
-        self.largest_reward = max(self.largest_reward, float(np.abs(self._rewards[slots]).max()))
+        self._note_rewards(self._rewards[slots])
         self._stops[slots] = row.stops
         self._keep_final_frames(self.steps, row.resets & ~row.stops, row.final_frames)
         self.steps += self.envs
         self._write_next_frames(row.frames, row.resets)
         while (oldest := next(iter(self._final_frames), self.steps)) < self.stored.start:
             del self._final_frames[oldest]
+
+    def add_rewards(self, steps: Array, more: Array) -> None:
+        self._rewards[steps % self.slots] += more
+        self._note_rewards(self._rewards[steps % self.slots])
+
+    def _note_rewards(self, rewards: Array) -> None:
+        self.largest_reward = max(self.largest_reward, float(np.abs(rewards).max()))
 
     def actions(self, steps: Array) -> Array:
         return np.asarray(self._actions[steps % self.slots], np.int64)
@@ -121,6 +128,14 @@ class Ring:
         last_steps = steps + self.envs * (length - 1)
         discounts = np.where(self._stops[last_steps % self.slots], 0, gamma**length)
         return Returns(rewards.sum(axis=1).astype("f4"), discounts.astype("f4"), last_steps)
+
+    def following(self, steps: Array, count: int) -> tuple[Tensor, Array, Array]:
+        """What the next `count` actions led to, those actions, and which are within the game."""
+        window = steps[:, None] + self.envs * np.arange(count)
+        valid = np.logical_and.accumulate(self.leads_on(window), axis=1)
+        window = np.where(valid, window, steps[:, None])
+        stacks = self.observations((window + self.envs * valid).ravel())
+        return stacks.unflatten(0, window.shape), self.actions(window), valid
 
     def leads_on(self, steps: Array) -> Array:
         """Whether each step's return goes on into a stored step."""

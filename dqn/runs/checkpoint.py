@@ -22,9 +22,9 @@ import zstandard
 from safetensors import SafetensorError
 
 from dqn.basics import Array, State, flatten, nest
+from dqn.code_identity import DIGEST_LETTERS
 from dqn.errors import UserError
 from dqn.runs.files import PARTIAL, sync_folder, write_atomically
-from dqn.usercode import DIGEST_LETTERS
 
 SEGMENT_STEPS, SEGMENT_BYTES = 4096, 30_000_000
 """A segment holds no more than either."""

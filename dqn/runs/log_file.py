@@ -46,7 +46,7 @@ class LogFile:
         self._file.flush()
 
     def entries(self) -> Iterator[dict[str, Any]]:
-        return (json.loads(line) for _, line in self._whole_lines())
+        return (json.loads(line) for _, line in whole_lines(self._path))
 
     def state(self) -> State:
         self._file.flush()
@@ -76,7 +76,7 @@ class LogFile:
     def _salvage(self, saved: State, step: int) -> None:
         """The file is not as it was left. Keep its whole lines, and name what is missing."""
         count = int(saved["count"]) if "count" in saved else None  # format version 1 has none
-        kept = [(at, line) for at, line in self._whole_lines() if at <= step][:count]
+        kept = [(at, line) for at, line in whole_lines(self._path) if at <= step][:count]
         write_atomically(self._path, b"".join(line + b"\n" for _, line in kept))
         self._measure(np.inf)
         if len(kept) != count:
@@ -90,7 +90,9 @@ class LogFile:
                 *(f"{bound:,}" for bound in self.gaps[-1]),
             )
 
-    def _whole_lines(self) -> Iterator[tuple[int, bytes]]:
-        for line in self._path.read_bytes().splitlines():
-            with suppress(ValueError, TypeError, KeyError):
-                yield int(json.loads(line)["step"]), line
+
+def whole_lines(path: Path) -> Iterator[tuple[int, bytes]]:
+    """Each with its step."""
+    for line in path.read_bytes().splitlines() if path.exists() else ():
+        with suppress(ValueError, TypeError, KeyError):
+            yield int(json.loads(line)["step"]), line

@@ -9,12 +9,7 @@ LARGE_MATRIX = 100_000
 
 def suits_onednn(matrix: Tensor) -> bool:
     """PyTorch gives float32 products to MKL, which on AMD's processors runs at half the speed."""
-    return (
-        matrix.is_cpu
-        and matrix.numel() >= LARGE_MATRIX
-        and torch.backends.mkldnn.is_available()
-        and not torch.compiler.is_exporting()
-    )
+    return matrix.is_cpu and matrix.numel() >= LARGE_MATRIX and torch.backends.mkldnn.is_available()
 
 
 def times_transposed(left: Tensor, right: Tensor) -> Tensor:

@@ -1,24 +1,13 @@
 """The `agent.*` keys. A recipe is a YAML file that sets some of them."""
 
 from collections.abc import Iterator
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import Field
 
-from dqn.errors import did_you_mean
 from dqn.schema import Count, CountOrZero, Fraction, Positive, Section
+from dqn.settings.code import Arguments, Code, CodeList, one_of_or_code, stray_arguments
 from dqn.usercode import names_code
-
-
-def _one_of_or_code(*built_in: str) -> AfterValidator:
-    def check(name: str) -> str:
-        if name not in built_in and not names_code(name):
-            choices = ", ".join(built_in)
-            hint = did_you_mean(name, built_in).rstrip("?")
-            raise ValueError(f"should be {choices} or file.py:name{hint and '.'}{hint}")
-        return name
-
-    return AfterValidator(check)
 
 
 class Ramp(Section):
@@ -41,8 +30,10 @@ class ShareRamp(Ramp):
 
 
 class ExplorationSettings(Section):
-    kind: Literal["epsilon_greedy", "boltzmann", "uniform"] = "epsilon_greedy"
-    """epsilon_greedy, boltzmann or uniform."""
+    kind: Annotated[str, one_of_or_code("epsilon_greedy", "boltzmann", "uniform")] = (
+        "epsilon_greedy"
+    )
+    """epsilon_greedy, boltzmann, uniform, or your own rule: file.py:Name."""
     epsilon: ShareRamp = Field(default_factory=ShareRamp)
     temperature: Ramp = Field(default_factory=Ramp)
 
@@ -52,7 +43,7 @@ class ExplorationSettings(Section):
 
 
 class NetworkSettings(Section):
-    kind: Annotated[str, _one_of_or_code("nature", "pooled", "impala")] = "nature"
+    kind: Annotated[str, one_of_or_code("nature", "pooled", "impala")] = "nature"
     """The torso for pictures: nature, pooled or impala. For any input, your own: file.py:Class."""
     channels: tuple[Count, Count, Count] = (32, 64, 64)
     """Of the torso's three stages."""
@@ -111,8 +102,8 @@ class OptimizerSettings(Section):
 
 
 class TargetSettings(Section):
-    kind: Literal["greedy", "advantage", "munchausen"] = "greedy"
-    """The label: greedy, advantage or munchausen."""
+    kind: Annotated[str, one_of_or_code("greedy", "advantage", "munchausen")] = "greedy"
+    """The TD target: greedy, advantage, munchausen, or your own rule: file.py:Name."""
     double: bool = False
     """Double DQN: the online network chooses the next action. agent.target=double sets this."""
     temperature: Positive = 0.03
@@ -189,8 +180,14 @@ class AgentSettings(Section):
 
     network: NetworkSettings = Field(default_factory=NetworkSettings)
     head: HeadSettings = Field(default_factory=HeadSettings)
-    loss: Annotated[str, _one_of_or_code("huber", "squared")] = "squared"
+    loss: Annotated[str, one_of_or_code("huber", "squared")] = "squared"
     """For a scalar head: huber, squared, or your own: file.py:function."""
+    terms: CodeList = ()
+    """Further terms of the loss, as [file.py:Name]."""
+    bonus: Code | None = None
+    """Adds to the rewards that the learner sees, and not to the score: file.py:Name."""
+    args: Arguments = Field(default_factory=dict)
+    """Settings of your own parts, as agent.args.Name.setting=value."""
     optimizer: OptimizerSettings = Field(default_factory=OptimizerSettings)
 
     alpha: Annotated[float, Field(gt=0, le=1)] | Literal["visits", "rescaled"] = "rescaled"
@@ -199,6 +196,12 @@ class AgentSettings(Section):
     @property
     def round_steps(self) -> int:
         return -(-self.collect_steps // self.envs) * self.envs
+
+    @property
+    def own_parts(self) -> list[str]:
+        """The user's code that shapes learning, and that a trained network does not need."""
+        named = [self.target.kind, *self.terms, self.bonus or "", self.exploration.kind]
+        return list(filter(names_code, named))
 
     @property
     def horizon(self) -> float:
@@ -212,13 +215,8 @@ class AgentSettings(Section):
         ramp: Ramp = getattr(self.exploration, self.exploration.parameter)
         return ramp.after(steps - self.warmup_steps)
 
-    @model_validator(mode="after")
-    def _refuse_what_makes_no_sense(self) -> Self:
-        if fault := next(self._faults(), None):
-            raise ValueError(fault)
-        return self
-
-    def _faults(self) -> Iterator[str]:
+    def faults(self) -> Iterator[str]:
+        """Combinations that make no sense."""
         if self.fits_per_round:
             clashes = {
                 "agent.overlap=true": self.overlap,
@@ -247,6 +245,11 @@ class AgentSettings(Section):
                 yield "agent.reset needs agent.reset.every_steps or agent.fits_per_round."
         if self.head.kind != "scalar" and names_code(self.loss):
             yield f"agent.head={self.head.kind} has its own loss, and cannot use {self.loss}."
+        yield from stray_arguments("agent.args", self.args, self.own_parts)
+        if self.own_parts and self.method != "fitted_q":
+            yield f"agent={self.name} learns a table, and cannot use {self.own_parts[0]}."
+        if self.own_parts.count(self.exploration.kind) > 1:
+            yield f"{self.exploration.kind} explores beside the learner, so it can do nothing else."
         if self.network.spectral and self.network.kind != "impala":
             yield "agent.network.spectral needs agent.network=impala."
         if self.offline and self.method != "fitted_q":

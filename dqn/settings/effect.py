@@ -41,11 +41,14 @@ def _parts_not_in_use(agent: AgentSettings) -> Iterator[Rule]:
     yield head != "categorical", "head.limit", "it needs agent.head=categorical"
     yield head not in ("quantile", "implicit"), "head.kappa", "it needs a head of quantiles"
 
-    yield target.kind == "greedy", "target.scale target.floor", "agent.target=greedy widens no gaps"
+    plain = target.kind not in ("advantage", "munchausen")
+    yield plain, "target.scale target.floor", f"agent.target={target.kind} widens no gaps"
+    yield target.double and names_code(target.kind), "target.double", "it is for the built-in rules"
+    yield not plain and not target.scale, "target.floor", "agent.target.scale is 0"
     not_soft = target.kind != "munchausen"
     yield not_soft, "target.temperature target.online_gaps", "it needs agent.target=munchausen"
     yield agent.target_rate, "target_every_steps", "agent.target_rate moves the target instead"
-    if not (agent.target_every_steps or agent.target_rate):
+    if agent.target_rate == 1 or not (agent.target_every_steps or agent.target_rate):
         why = "it needs a target network: set agent.target_every_steps"
         yield target.double, "target.double", why
         yield agent.play_frozen, "play_frozen", why
@@ -64,17 +67,20 @@ def _parts_not_in_use(agent: AgentSettings) -> Iterator[Rule]:
         yield agent.n_steps > 1, "n_steps", "the replay holds one step of each environment"
     yield agent.replay_capacity == 1, "sampler", "the replay holds one step"
 
-    constant_rate = agent.optimizer.final_rate is None
-    yield constant_rate, "optimizer.decay_steps", "it needs agent.optimizer.final_rate"
+    constant_rate = agent.optimizer.final_rate in (None, agent.optimizer.rate)
+    yield constant_rate, "optimizer.decay_steps", "it needs another agent.optimizer.final_rate"
     yield agent.optimizer.kind == "rmsprop", "optimizer.beta2", "it is Adam's"
     yield agent.reset.kind == "never", "reset.every_steps", "it needs agent.reset=full or partial"
     yield agent.reset.kind != "partial", "reset.keep", "it needs agent.reset=partial"
     if names_code(agent.network.kind):
         yield True, "network.channels network.centre", "it is for the built-in torsos"
 
-    yield agent.offline, "exploration overlap", "agent.offline plays only to evaluate"
+    if agent.method != "fitted_q" and exploration.kind == "uniform":
+        yield True, "warmup_steps", "it only delays a table's exploration schedule"
+    yield agent.offline, "exploration overlap bonus", "agent.offline plays only to evaluate"
     for kind, ramp in (("epsilon_greedy", "epsilon"), ("boltzmann", "temperature")):
-        yield exploration.kind != kind, f"exploration.{ramp}", f"it needs agent.exploration={kind}"
+        in_use = exploration.kind != "uniform" and exploration.parameter == ramp
+        yield not in_use, f"exploration.{ramp}", f"it needs agent.exploration={kind}"
     ramps = {
         "exploration.epsilon": exploration.epsilon,
         "exploration.temperature": exploration.temperature,

@@ -1,13 +1,14 @@
 """The keys of `dqn.train`."""
 
-from typing import Any
+from typing import Any, Literal, Self
 
 import yaml
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
 
 from dqn.basics import flatten
 from dqn.schema import Count, CountOrZero, DeviceName, Fraction, Positive, Section, Seed
 from dqn.settings.agent import AgentSettings
+from dqn.settings.code import Arguments, CodeList, stray_arguments
 from dqn.settings.protocol import AtariProtocol
 
 
@@ -72,6 +73,12 @@ class Settings(Section):
     """The share of the GPU's memory to count on. A replay that does not fit stays on the host."""
     inline: bool
     """Act and learn in one thread. The results are the same."""
+    executor: Literal["auto", "plain"] = "auto"
+    """plain is PyTorch alone, with no threads, oneDNN or graphs: slower, and simpler to debug."""
+    callbacks: CodeList = ()
+    """Watch the run, log numbers and stop it, as [file.py:Name]."""
+    callback_args: Arguments = Field(default_factory=dict)
+    """Their settings, as callback_args.Name.setting=value."""
     run_dir: str | None
     """By default a path under runs/ that is named after the experiment."""
     start_from: str | None = None
@@ -84,6 +91,12 @@ class Settings(Section):
     agent: AgentSettings
     """A recipe's name (default fast), or a YAML file."""
     origin: Origin = Field(default_factory=Origin)
+
+    @model_validator(mode="after")
+    def _refuse_stray_arguments(self) -> Self:
+        for fault in stray_arguments("callback_args", self.callback_args, self.callbacks):
+            raise ValueError(fault)
+        return self
 
     @property
     def clips_rewards(self) -> bool:
@@ -116,7 +129,7 @@ class Consent(Section):
     """Keys of one command, which no run stores."""
 
     trust: bool = False
-    """Import the network, loss or environment that a stored run names in a Python file."""
+    """Import the Python files that a stored run names."""
     accept_changes: bool = False
     """Go on although such a file has changed since the run began."""
 

@@ -14,13 +14,13 @@ class Agent(Protocol):
 
     @property
     def between_rounds(self) -> bool:
-        """A run logs, evaluates and ends between rounds. It can be saved after any turn."""
+        """A run logs, evaluates and ends between rounds. It can be saved after any `advance`."""
 
     def begin(self) -> None:
-        """Get ready for a first turn. A continued run calls `restore` instead."""
+        """Get ready to advance. A continued run calls `restore` instead."""
 
     def advance(self, may_stop: MayStop) -> list[Episode]:
-        """One short turn of playing, learning or both."""
+        """Play, learn or both, for a round or a short part of one."""
 
     def q_values(self, observations: Array) -> Array: ...
 

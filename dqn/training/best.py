@@ -1,6 +1,7 @@
 """The network of the best evaluation that is in the log. `best.safetensors` is a copy of it."""
 
 import math
+from collections.abc import Callable
 from contextlib import suppress
 
 from dqn.basics import Array, State, flatten
@@ -29,12 +30,12 @@ class Best:
         self._step, self._score = int(state["step"]), float(state["score"])
         self._publish()
 
-    def adopt_file(self, trust_up_to_step: int) -> None:
-        """Format version 1 has only the file. A score that is not trusted yields to the next."""
+    def adopt_file(self, is_whole: Callable[[int], bool]) -> None:
+        """Format version 1 has only the file. A score of cut games yields to the next."""
         with suppress(UserError, KeyError):
             self._weights, notes = self._folder.read_weights("best")
             self._step = int(notes["step"])
-            self._score = notes["score"] if self._step <= trust_up_to_step else -math.inf
+            self._score = notes["score"] if is_whole(self._step) else -math.inf
 
     def _publish(self) -> None:
         if self._weights:

@@ -10,9 +10,11 @@ import torch
 
 from dqn.agent import exploration
 from dqn.agent.actor import Actor
+from dqn.agent.bonus import Bonus
 from dqn.agent.executor import Executor
 from dqn.agent.fitted_q import FittedQ
 from dqn.agent.schedules import Cadence
+from dqn.basics import Array
 from dqn.envs.probe import typical_observations
 from dqn.envs.resumable import ResumableEnvs
 from dqn.execution.graphs import capture_graphs
@@ -21,6 +23,8 @@ from dqn.execution.two_cores import ByExample, ByPass
 from dqn.networks.q_network import QNetwork
 from dqn.replay.batches import BatchReader
 from dqn.replay.ring import Ring
+from dqn.runs.part_state import states_of
+from dqn.runtime.device import seeded
 from dqn.runtime.lanes import Lanes, open_lanes
 from dqn.runtime.seeds import derive_seed
 from dqn.settings.run import Settings
@@ -29,6 +33,8 @@ from dqn.training.build_network import build_network
 from dqn.training.experiment import Experiment
 from dqn.training.machine import Machine
 from dqn.training.offline import load_replay
+from dqn.training.parts import Parts, Setup
+from dqn.usercode import names_code
 
 
 @contextmanager
@@ -43,22 +49,30 @@ def build_agent(experiment: Experiment, machine: Machine) -> Iterator[FittedQ]:
         making_envs = actor_lanes.start(make_envs, agent.envs)
         typical = torch.as_tensor(typical_observations(make_envs(1), agent.frame_stack, seed))
 
-        def new_network(number: int) -> QNetwork:
-            return build_network(agent, task.spec, typical, derive_seed(seed, "weights", number))
+        def make_fresh(number: int) -> tuple[QNetwork, Parts]:
+            network = build_network(agent, task.spec, typical, derive_seed(seed, "weights", number))
+            setup = Setup(typical, network.features, network.actions, agent.gamma)
+            with seeded(derive_seed(seed, "parts' weights", number)):
+                return network, Parts(agent.own_parts, agent.args, setup)
 
+        online, parts = make_fresh(0)
         ring = Ring(
             task.spec, agent.envs, agent.replay_capacity, agent.frame_stack, machine.replay_device
         )
         steps_per_update = Fraction(agent.steps_per_update).limit_denominator(10_000)
         cadence = Cadence(agent.round_steps, agent.warmup_steps, steps_per_update, agent.overlap)
         executor = _executor(machine, actor_lanes, learner_lanes)
-        reader = _reader(settings, ring, device)
-        method = build_method(agent, new_network, reader, cadence, executor)
+        reader = _reader(settings, parts, ring, device)
+        method = build_method(agent, online, parts, make_fresh, reader, cadence, executor)
         envs = ResumableEnvs(making_envs(), seed, machine.reseed_after_steps)
-        actor = _actor(settings, envs, copy.deepcopy(method.learner.online), executor, device)
+        actor = _actor(settings, parts, envs, copy.deepcopy(online), executor, device)
 
         built = FittedQ(actor, ring, method, cadence, held_out=typical.to(device))
         built.scale_rewards = agent.scale_rewards
+        built.own_parts = states_of(parts.by_reference)
+        if agent.bonus:
+            one_step = BatchReader(ring, 1, agent.gamma, device)
+            built.bonus = Bonus(parts.bonus(agent.bonus), one_step, task.spec.reward_unit)
         if agent.offline:
             built.load_replay = partial(load_replay, agent.offline, ring, machine.cores)
         if device.type == "cuda" and machine.executor != "plain":
@@ -74,7 +88,7 @@ def _executor(machine: Machine, actor_lanes: Lanes, lanes: Lanes) -> Executor:
     return (ByPass if machine.executor == "by pass" else ByExample)(actor_lanes, lanes)
 
 
-def _reader(settings: Settings, ring: Ring, device: torch.device) -> BatchReader:
+def _reader(settings: Settings, parts: Parts, ring: Ring, device: torch.device) -> BatchReader:
     agent = settings.agent
     return BatchReader(
         ring,
@@ -84,12 +98,16 @@ def _reader(settings: Settings, ring: Ring, device: torch.device) -> BatchReader
         settings.seed,
         noise_width=2 * agent.head.atoms if agent.head.kind == "implicit" else 0,
         shift_pixels=agent.shift_pixels,
-        needs_next=not agent.fits_per_round,
+        needs_next=bool(agent.terms) or not agent.fits_per_round,
+        lookahead=max(
+            (getattr(parts.by_reference[t], "lookahead", 0) for t in agent.terms), default=0
+        ),
     )
 
 
 def _actor(
     settings: Settings,
+    parts: Parts,
     envs: ResumableEnvs,
     snapshot: QNetwork,
     executor: Executor,
@@ -97,7 +115,13 @@ def _actor(
 ) -> Actor:
     agent, protocol = settings.agent, settings.protocol
     name = agent.exploration.parameter
-    choose = exploration.boltzmann if name == "temperature" else exploration.epsilon_greedy
+    rule = exploration.boltzmann if name == "temperature" else exploration.epsilon_greedy
+
+    def built_in(q: Array, moment: exploration.Moment) -> Array:
+        return rule(q, moment.level, moment.rng)
+
+    kind = agent.exploration.kind
+    choose = parts.exploration(kind) if names_code(kind) else built_in
     return Actor(
         envs,
         snapshot,

@@ -6,14 +6,14 @@ from collections.abc import Callable
 from fractions import Fraction
 from functools import partial
 
-from torch import Tensor, nn
+from torch import Tensor
 
 from dqn.agent import optimizers, targets
 from dqn.agent.anchor import Anchor
 from dqn.agent.executor import Executor
 from dqn.agent.labels import StoredLabels
 from dqn.agent.learner import Learner
-from dqn.agent.loss import TDLoss, Term
+from dqn.agent.loss import TDLoss
 from dqn.agent.refit import Refit
 from dqn.agent.schedules import Cadence, Period
 from dqn.agent.target_network import TargetNetwork
@@ -23,6 +23,8 @@ from dqn.replay import samplers
 from dqn.replay.batches import BatchReader
 from dqn.replay.prioritized import Prioritized
 from dqn.settings.agent import AgentSettings
+from dqn.training.parts import Parts
+from dqn.usercode import names_code
 
 RISING_SHARE = 0.05
 """Of a fit, for which an annealed learning rate rises."""
@@ -30,12 +32,15 @@ RISING_SHARE = 0.05
 
 def build_method(
     agent: AgentSettings,
-    new_network: Callable[[int], QNetwork],
+    online: QNetwork,
+    parts: Parts,
+    make_fresh: Callable[[int], tuple[QNetwork, Parts]],
     reader: BatchReader,
     cadence: Cadence,
     executor: Executor,
 ) -> TargetNetwork | Refit:
-    online = new_network(0).to(reader.device)
+    online.to(reader.device)
+    parts.modules(parts.by_reference).to(reader.device)
     if agent.fits_per_round:
         refreshes = cadence.every(Fraction(agent.round_steps, agent.fits_per_round))
     else:
@@ -45,8 +50,8 @@ def build_method(
         resets = Period(Fraction(0) if agent.reset.kind == "never" else refreshes.updates)
     target = copy.deepcopy(online) if refreshes.updates or agent.target_rate else online
 
-    rule, labels = _rule(agent, online.widening), None
-    terms: list[Term] = []
+    rule, labels = _rule(agent, online.widening, parts), None
+    terms = list(map(parts.term, agent.terms))
     if agent.fits_per_round:
         anchor = None
         if agent.anchor:
@@ -54,20 +59,23 @@ def build_method(
             terms.append(anchor)
         rule = labels = StoredLabels(rule, agent.trace, reader, executor, anchor, online.widening)
 
+    in_update = [agent.target.kind, *agent.terms]
     learner = Learner(
         TDLoss(online, target, rule, terms),
-        _optimizer(agent, list(online.parameters())),
+        _optimizer(agent, [*online.parameters(), *parts.modules(agent.terms).parameters()]),
         executor,
         _sampler(agent, reader),
         reader,
         agent.batch_size,
         partial(_learning_rate, agent, refreshes),
         agent.target_rate,
+        parts.modules(in_update),
     )
 
     def reinitialize(number: int) -> None:
         keep = agent.reset.keep if agent.reset.kind == "partial" else 0.0
-        learner.reinitialize(new_network(number), nn.ModuleDict(), keep)
+        network, fresh_parts = make_fresh(number)
+        learner.reinitialize(network, fresh_parts.modules(in_update), keep)
 
     cut_after = math.inf if agent.cut_after_steps is None else agent.cut_after_steps
     common = (learner, refreshes, resets, reinitialize, cut_after / agent.steps_per_update)
@@ -99,8 +107,10 @@ def _sampler(agent: AgentSettings, reader: BatchReader) -> samplers.Sampler:
     return kind(reader.ring, reader.seed)
 
 
-def _rule(agent: AgentSettings, widening: Widening) -> targets.TargetRule:
+def _rule(agent: AgentSettings, widening: Widening, parts: Parts) -> targets.TargetRule:
     settings = agent.target
+    if names_code(settings.kind):
+        return parts.rule(settings.kind)
     plain = partial(targets.greedy, double=settings.double)
     if settings.kind == "greedy":
         return plain

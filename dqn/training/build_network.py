@@ -14,6 +14,7 @@ from dqn.networks.gaps import Widening
 from dqn.networks.layers import NoisyLinear
 from dqn.networks.q_network import QNetwork
 from dqn.networks.user_torso import settled
+from dqn.runtime.device import seeded
 from dqn.settings.agent import AgentSettings, NetworkSettings, TargetSettings
 
 STATE_FEATURES = 64
@@ -25,8 +26,7 @@ def build_network(agent: AgentSettings, spec: EnvSpec, typical: Tensor, seed: in
     `typical` is a batch of observations, for shapes and for centring the input.
     """
     settings = agent.network
-    with torch.random.fork_rng(devices=[]):  # layers draw from the global generator
-        torch.default_generator.manual_seed(seed)
+    with seeded(seed):
         torso = _torso(settings, spec, typical)
         features = torso(typical[:1])
         if features.ndim != 2:

@@ -5,6 +5,7 @@ A run is known by what its user chose. All its other settings were defaults, and
 
 from typing import Any
 
+from dqn.runs import version1
 from dqn.runs.folder import RunFolder
 from dqn.settings.effect import idle_keys
 from dqn.settings.layers import settle
@@ -19,6 +20,10 @@ class EarlierRun:
     def __init__(self, folder: RunFolder, request: Request) -> None:
         self.folder, self.stored, self._request = folder, folder.read_settings(), request
         self._given = request.typed.keys() | request.own_recipe.keys()
+        self._chosen = set(self.stored.origin.chosen or ())
+        if self.stored.origin.chosen is None:
+            own_recipe = bool(request.own_recipe)
+            self._chosen = version1.chosen_keys(self.stored, request.task.kind, own_recipe)
         self._theirs, self._ours = (
             _in_effect(settings, request.task.kind) for settings in (self.stored, request.settings)
         )
@@ -38,35 +43,36 @@ class EarlierRun:
             return f"env={theirs}, not {task.name}"
         if fork := self.stored.origin.fork_from:
             return f"fork_from={fork.path}, not None"
-        chosen = self.stored.origin.chosen
-        other_recipe = chosen is not None and ("agent" in chosen) != bool(self._request.own_recipe)
+        other_recipe = not self._request.has_recipe_of(self._chosen)
         stored, wanted = self.stored.learning_keys(), asked.learning_keys()
-        for key in (key for key in wanted if key != "env"):
+        for key in (key for key in wanted | stored if key != "env"):
+            was, now = stored.get(key), wanted.get(key)
             if key in self._given or key in ALWAYS_CHOSEN:
-                if stored[key] != wanted[key]:
-                    return f"{key}={stored[key]}, not {wanted[key]}"
+                if was != now:
+                    return f"{key}={was}, not {now}"
                 if key in self._ours and key not in self._theirs:
-                    return f"{key} unused, not {wanted[key]}"
+                    return f"{key} unused, not {now}"
                 continue
             # Code counts as chosen, so that it is imported only if the command names it too.
-            was_chosen = other_recipe or key in (chosen or ()) or names_code(str(stored[key]))
-            if was_chosen and key in self._theirs and stored[key] != self._ours.get(key):
-                return f"{key}={stored[key]}, not {self._ours.get(key, 'unused')}"
+            was_chosen = other_recipe or key in self._chosen or names_code(str(was))
+            if was_chosen and key in self._theirs and was != self._ours.get(key):
+                return f"{key}={was}, not {self._ours.get(key, 'unused')}"
         return None
 
     def settings(self) -> Settings:
         """Its own, but for the budgets, periods and machine that the user sets or used to."""
-        asked, chosen = self._request.settings, self.stored.origin.chosen
-        if chosen is None:
-            kept = {"steps"} if self.moved else set()
-        else:
-            kept = asked.flat().keys() - {*chosen, "eval.thrifty"}
-        kept = (kept - self._given | asked.learning_keys().keys()) - {"env"}
+        asked = self._request.settings
+        kept = asked.flat().keys() - {*self._chosen, *self._given, "eval.thrifty", "callbacks"}
+        kept = (kept | asked.learning_keys().keys()) - {"env"}
         return settle(asked.flat() | {k: v for k, v in self.stored.flat().items() if k in kept})
 
     def chosen(self) -> tuple[str, ...]:
-        earlier = self.stored.learning_keys().keys() & set(self.stored.origin.chosen or ())
+        earlier = self.stored.learning_keys().keys() & self._chosen
         return tuple(sorted(earlier | set(self._request.chosen)))
+
+    @property
+    def newly_typed(self) -> set[str]:
+        return self._request.typed.keys() - self._chosen
 
 
 def _in_effect(settings: Settings, kind: str) -> dict[str, Any]:

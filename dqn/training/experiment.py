@@ -8,7 +8,6 @@ from typing import Any
 
 from dqn.envs.tasks import FiniteTask, Task, find_task
 from dqn.errors import UserError, user_path
-from dqn.mdp.catalog import names_mdp
 from dqn.runs.checkpoint import Checkpoints
 from dqn.runs.folder import RunFolder
 from dqn.schema import validate
@@ -19,8 +18,7 @@ from dqn.training.earlier_run import EarlierRun
 from dqn.training.fork_keys import fork_conflict, plan_fork
 from dqn.training.naming import find_run_dir, fork_dir, forks_of
 from dqn.training.offline import replay_digest
-from dqn.training.request import Request, check_new_run, read_request
-from dqn.usercode import names_code
+from dqn.training.request import Request, check_new_run, read_request, refuse_idle
 
 NO_CONSENT = Consent()
 ANY_MACHINE = {"device": "auto", "threads": None, "gpu_share": 1.0}
@@ -50,7 +48,7 @@ def plan_experiment(overrides: Mapping[str, Any], root: str | Path = "runs") -> 
     if "env" not in typed:
         return _continuation(typed, consent)
     env = str(typed.pop("env"))
-    sources.identify_code([env] if names_code(env) and not names_mdp(env) else [])
+    sources.identify_code([env])
     request = read_request(find_task(env), typed)
     run_dir = find_run_dir(request, root)
     if (folder := RunFolder(user_path(run_dir))).is_run:
@@ -58,7 +56,8 @@ def plan_experiment(overrides: Mapping[str, Any], root: str | Path = "runs") -> 
     check_new_run(request)
     if request.settings.start_from is not None:
         start_from.read_first_weights(request.settings, request.task)
-    origin = Origin(chosen=request.chosen, sources=_digests(request.settings))
+    digests = sources.identify_run(request.settings) | _data_digests(request.settings)
+    origin = Origin(chosen=request.chosen, sources=digests)
     return _experiment(request.settings, request.task, run_dir, origin)
 
 
@@ -68,12 +67,14 @@ def open_experiment(
     """The experiment that a folder holds. Code that it names is imported only on `trust`."""
     folder = RunFolder(user_path(path))
     settings = folder.read_settings()
-    if (code := sources.named_code(settings)) and not consent.trust:
+    code = [*sources.named_code(settings, to_train), *settings.callbacks * to_train]
+    if code and not consent.trust:
         raise UserError(
             f"{path} names code to import: {', '.join(code)}. If you trust it, add trust=true."
         )
     # A trained network does not depend on what has since become of its loss.
-    now = sources.identify_code(name for name in code if to_train or name != settings.agent.loss)
+    to_play = [settings.env, settings.agent.network.kind]
+    now = sources.identify_run(settings) if to_train else sources.identify_code(to_play)
     record = sources.carry_on(str(path), settings.origin.sources, now, consent.accept_changes)
     origin = settings.origin.model_copy(update={"sources": record})
     return _experiment(settings, find_task(str(folder.mdp_copy() or settings.env)), path, origin)
@@ -85,10 +86,14 @@ def _repetition(
     if conflict := earlier.conflict():
         raise earlier.folder.holds_another(conflict)
     settings, stored = earlier.settings(), earlier.stored.origin.sources
+    refuse_idle(settings, request.task.kind, earlier.newly_typed)
     has_begun = Checkpoints(earlier.folder.path, None).exist
     if settings.start_from and has_begun and not consent.accept_changes:
         start_from.check_unchanged(run_dir, earlier.stored)
-    record = sources.carry_on(run_dir, stored, _digests(settings), consent.accept_changes)
+    now = sources.identify_run(settings)
+    with suppress(UserError):  # the run has its own copy of data that is gone
+        now |= _data_digests(settings)
+    record = sources.carry_on(run_dir, stored, now, consent.accept_changes)
     origin = Origin(chosen=earlier.chosen(), sources=record)
     usual = request.settings.flat()
     moved = {k: v for k, v in settings.flat().items() if k == "steps" and v != usual[k]}
@@ -128,7 +133,7 @@ def _fork(source: Path, typed: Flat, consent: Consent, root: str | Path) -> Expe
         if conflict := fork_conflict(folder.read_settings(), source, typed):
             raise folder.holds_another(conflict)
         return _fork_again(run_dir, typed, consent)
-    record = sources.identify_code(sources.named_code(settings)) | old.origin.sources
+    record = sources.identify_run(settings) | old.origin.sources
     chosen = tuple(sorted({*(old.origin.chosen or ()), *typed} - {"env", "agent.name"}))
     origin = Origin(chosen=chosen, sources=record, fork_from=fork)
     return _experiment(settings, parent.task, run_dir, origin)
@@ -151,15 +156,15 @@ def _own_spelling(typed: Flat, stored: Settings, run: Path) -> Flat:
 
 def _fork_again(run_dir: str, typed: Flat, consent: Consent) -> Experiment:
     stored = RunFolder(user_path(run_dir)).read_settings()
-    if all(name in typed.values() for name in sources.named_code(stored)):
+    code = [*sources.named_code(stored, to_train=True), *stored.callbacks]
+    if all(name in typed.values() for name in code):
         consent = consent.model_copy(update={"trust": True})
     others = {key: value for key, value in typed.items() if key not in stored.learning_keys()}
     return _continuation(others | {"run_dir": run_dir}, consent)
 
 
-def _digests(settings: Settings) -> sources.Digests:
-    data = {sources.OFFLINE: replay_digest(run)} if (run := settings.agent.offline) else {}
-    return sources.identify_code(sources.named_code(settings)) | data
+def _data_digests(settings: Settings) -> sources.Digests:
+    return {sources.OFFLINE: replay_digest(run)} if (run := settings.agent.offline) else {}
 
 
 def _experiment(settings: Settings, task: Task, run_dir: str | Path, origin: Origin) -> Experiment:

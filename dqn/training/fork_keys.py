@@ -17,7 +17,7 @@ MAY_CHANGE = (
     "seed agent.gamma agent.exploration agent.overlap agent.batch_size agent.sampler "
     "agent.shift_pixels agent.target agent.n_steps agent.cut_after_steps agent.target_every_steps "
     "agent.target_rate agent.play_frozen agent.trace agent.anchor agent.reset agent.head.kappa "
-    "agent.loss agent.optimizer agent.alpha"
+    "agent.loss agent.optimizer agent.alpha agent.args"
 )
 """With the keys under them. Any other that affects learning is built into the saved state."""
 COUNTED_FROM_THE_START = (

@@ -4,7 +4,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from dqn.agent.cadence import Period
+from dqn.agent.schedules import Period
 from dqn.basics import State
 from dqn.errors import UserError
 from dqn.settings.run import Settings
@@ -83,7 +83,7 @@ def _adapt_fitter(fitter: State, old: Settings, new: Settings) -> None:
     last_update = max(int(fitter["updates"]) - 1, 0)
     pace = Fraction(agent.steps_per_update).limit_denominator(10_000)
     spans = [
-        done.get((name, steps), Period(steps / pace).index(last_update))
+        done.get((name, steps), Period(steps / pace).number_at(last_update))
         for name, steps in _periods(new).items()
     ]
     fitter["spans_done"] = np.array(spans, np.int64)

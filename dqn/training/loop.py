@@ -1,4 +1,4 @@
-"""The one training loop: take turns, and between them log, evaluate and save."""
+"""The one training loop: advance the agent, and between rounds log, evaluate and save."""
 
 import math
 import time
@@ -15,7 +15,8 @@ from dqn.runs.checkpoint import Checkpoints
 from dqn.runs.metrics import Metrics
 from dqn.runs.signals import Stopped, deferred_signals
 from dqn.training.agent import Agent
-from dqn.training.examiner import Examiner
+from dqn.training.callbacks import Callbacks
+from dqn.training.evaluator import Evaluator
 from dqn.training.experiment import Experiment
 from dqn.training.progress import Progress
 
@@ -28,7 +29,7 @@ class Loop:
         self,
         experiment: Experiment,
         agent: Agent,
-        examiner: Examiner,
+        evaluator: Evaluator,
         checkpoints: Checkpoints,
         saved: State | None,
         facts: dict[str, Any],
@@ -38,11 +39,13 @@ class Loop:
         `facts` go into the summary.
         """
         self._settings, self._folder = experiment.settings, experiment.folder
-        self._agent, self._examiner, self._checkpoints = agent, examiner, checkpoints
-        self._facts = facts
+        self._agent, self._evaluator, self._checkpoints = agent, evaluator, checkpoints
+        self._facts, self._callbacks = facts, Callbacks(self._settings, agent)
         if saved:
-            examiner.restore(saved)
+            evaluator.restore(saved)
         saved = saved or FRESH
+        if "callbacks" in saved:
+            self._callbacks.restore(saved["callbacks"])
         self._logged_step, self._evaluated_step = int(saved["logged"]), int(saved["evaluated"])
         self._recent = deque(saved["recent"].tolist(), RECENT_GAMES)
         self._lengths = deque(np.asarray(saved.get("lengths", [])).tolist(), RECENT_GAMES)
@@ -63,13 +66,15 @@ class Loop:
             try:
                 self._attend(may_stop)
                 while self._seconds < limit and (
-                    agent.steps < settings.steps or not agent.between_rounds
+                    (agent.steps < settings.steps and not self._callbacks.stopped)
+                    or not agent.between_rounds
                 ):
                     episodes = agent.advance(may_stop)
                     self._metrics.episodes(episodes, self._seconds)
-                    self._examiner.watch(episodes)
+                    self._evaluator.watch(episodes)
                     self._recent.extend(episode.score for episode in episodes[-RECENT_GAMES:])
                     self._lengths.extend(episode.length for episode in episodes[-RECENT_GAMES:])
+                    self._callbacks.call(episodes)
                     self._attend(may_stop)
                     progress.show(agent.steps, self._recent_score)
             except Stopped:
@@ -105,9 +110,9 @@ class Loop:
         if is_due(self._settings.log.every_steps, self._logged_step):
             self._log()
             self._logged_step = steps
-        affordable = last or self._examiner.is_affordable(steps)
+        affordable = last or self._evaluator.is_affordable(steps)
         if affordable and is_due(self._settings.eval.every_steps, self._evaluated_step):
-            found = self._examiner.examine(self._agent, self._metrics, may_stop)
+            found = self._evaluator.measure(self._agent, self._metrics, may_stop)
             self._metrics.point("eval", steps, self._seconds, found)
             self._evaluated_step = steps
 
@@ -123,6 +128,7 @@ class Loop:
                 values["human_normalized"] = normalized
         if self._lengths:
             values["length"] = fmean(self._lengths)
+        values |= self._callbacks.statistics(taken=values)
         self._metrics.point("train", agent.steps, seconds, values)
 
     def _save(self) -> None:
@@ -133,9 +139,12 @@ class Loop:
             "recent": np.array(self._recent, float),
             "lengths": np.array(self._lengths, np.int64),
             "metrics": self._metrics.state(),
+            "callbacks": self._callbacks.state(),
         }
         weights = self._agent.weights()  # first, as it refuses weights that have diverged
-        self._checkpoints.save({"loop": own | self._examiner.state(), "agent": self._agent.state()})
+        self._checkpoints.save(
+            {"loop": own | self._evaluator.state(), "agent": self._agent.state()}
+        )
         self._folder.write_weights("last", weights, {"step": self._agent.steps})
         self._summarize("interrupted")  # which is true of a run that is killed from now on
         self._saved_seconds = self._seconds
@@ -150,10 +159,12 @@ class Loop:
             "seconds": self._seconds,
             "recent_score": self._recent_score,
         }
+        if self._callbacks.stopped:
+            summary["stopped_by_callback"] = True
         if self._metrics.gaps:
             summary["log_gaps"] = self._metrics.gaps
         self._folder.write_summary(
-            summary | self._facts | self._examiner.learned_table(self._agent)
+            summary | self._facts | self._evaluator.learned_table(self._agent)
         )
 
     @property

@@ -13,6 +13,7 @@ from dqn.runs.checkpoint import saving_bytes
 from dqn.runtime.device import CPU, choose_device, own_memory
 from dqn.runtime.limits import require_memory, usable_cores, usable_memory
 from dqn.training.experiment import Experiment
+from dqn.usercode import names_code
 
 FIXED_BYTES = 700_000_000
 """The libraries, the emulators and the networks."""
@@ -70,9 +71,13 @@ def fit_to_machine(experiment: Experiment) -> Machine:
     if heavy and device == CPU and agent.batch_size >= SMALLEST_DIVIDED_BATCH:
         # Stored labels leave no target pass to run beside, and only plain layers split theirs.
         splits = not agent.fits_per_round and agent.network.kind in ("nature", "pooled")
-        executor = "by pass" if splits else "by example"
+        needs_whole_batch = agent.terms or names_code(agent.target.kind)
+        executor = "by pass" if splits or needs_whole_batch else "by example"
+    if settings.executor == "plain":
+        executor = "plain"
     divided = executor.startswith("by")
     threaded = (heavy or device != CPU) and cores > 1 and not settings.inline
+    threaded &= executor != "plain"
     return Machine(
         device=device,
         replay_device=device if on_gpu else CPU,

@@ -3,12 +3,12 @@
 import hashlib
 from typing import TYPE_CHECKING
 
+from dqn.code_identity import DIGEST_LETTERS
 from dqn.envs.tasks import Task
 from dqn.errors import UserError, user_path
 from dqn.runs.checkpoint import Checkpoints
 from dqn.runs.folder import RunFolder
 from dqn.settings.layers import Flat
-from dqn.usercode import DIGEST_LETTERS
 
 if TYPE_CHECKING:
     from dqn.replay.ring import Ring

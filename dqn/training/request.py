@@ -48,7 +48,7 @@ class Request:
             key
             for key, value in self.settings.learning_keys().items()
             if (key in self.typed or key == "protocol.name")
-            and (value != usual[key] or key in idle)
+            and (value != usual.get(key) or key in idle)
             and key != "seed"
         ]
 
@@ -70,6 +70,8 @@ class Request:
 
 def read_request(task: Task, typed: Flat) -> Request:
     typed = dict(typed)
+    if "agent.name" in typed:
+        raise UserError("agent.name is the recipe's own. Choose one with agent=, or set run_dir.")
     stack = layers.recipe_stack(str(typed.pop("agent", DEFAULT_AGENT)), _section(task))
     if not isinstance(task, AtariTask) and typed.get("protocol.name") == DEFAULT_PROTOCOL:
         del typed["protocol.name"]
@@ -124,6 +126,8 @@ def _inherited(base: Flat, stack: list[Layer]) -> frozenset[str]:
 def check_new_run(request: Request) -> None:
     """Refuse what cannot work, and any key of the user's that would change nothing."""
     agent, task = request.settings.agent, request.task
+    if fault := next(agent.faults(), None):
+        raise UserError(fault)
     if agent.method != "fitted_q" and task.kind != "finite":
         raise UserError(
             f"agent={agent.name} needs a finite MDP, such as farm; {task.name} is none."
@@ -134,14 +138,14 @@ def check_new_run(request: Request) -> None:
     }
     if task.kind != "pixels" and (key := next(filter(for_pictures.get, for_pictures), None)):
         raise UserError(f"{key} needs pictures, and {task.name} shows none.")
-    _refuse_idle(request.settings, task.kind, request.typed)
+    refuse_idle(request.settings, task.kind, request.typed)
     # A recipe serves every kind of environment, and an override may switch one of its parts off.
     stock = layers.base_layer(_section(task))
     stock = settle(stock | {"env": task.name, "agent.name": agent.name}).flat()
     its_own, idle = request.defaults.flat(), idle_keys(request.defaults, None)
     written = request.own_recipe.keys() - request.inherited
-    stray = [key for key in written if key in idle and its_own[key] != stock[key]]
-    _refuse_idle(request.settings, None, stray)
+    stray = [key for key in written if key in idle and its_own[key] != stock.get(key)]
+    refuse_idle(request.settings, None, stray)
 
     held = math.ceil(agent.replay_capacity / agent.envs) * agent.envs
     needs = {"agent.batch_size": agent.batch_size, "agent.collect_steps": agent.round_steps}
@@ -153,7 +157,7 @@ def check_new_run(request: Request) -> None:
             )
 
 
-def _refuse_idle(settings: Settings, kind: str | None, keys: Collection[str]) -> None:
+def refuse_idle(settings: Settings, kind: str | None, keys: Collection[str]) -> None:
     for key, reason in idle_keys(settings, kind).items():
         if key in keys:
             raise UserError(f"{key.removesuffix('.kind')} would change nothing here: {reason}.")

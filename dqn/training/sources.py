@@ -1,10 +1,12 @@
 """The code files and data that shape a run beside its settings, known by their content."""
 
 from collections.abc import Iterable
+from itertools import filterfalse
 
 import gymnasium
 
 from dqn import usercode
+from dqn.code_identity import identify
 from dqn.errors import UserError
 from dqn.mdp.catalog import names_mdp
 from dqn.settings.run import Settings
@@ -14,24 +16,33 @@ OFFLINE = "agent.offline"
 Digests = dict[str, str]
 
 
-def named_code(settings: Settings) -> list[str]:
+def named_code(settings: Settings, to_train: bool = False) -> list[str]:
     """The user's own classes and functions, which opening the run would import."""
     env = "" if names_mdp(settings.env) else settings.env
-    return list(
-        filter(usercode.names_code, [settings.agent.network.kind, settings.agent.loss, env])
-    )
+    names = [settings.agent.network.kind, settings.agent.loss, env]
+    return list(filter(usercode.names_code, names + settings.agent.own_parts * to_train))
+
+
+def identify_run(settings: Settings) -> Digests:
+    """Callbacks are read afresh too, but shape nothing."""
+    identify_code(settings.callbacks)
+    return identify_code([*named_code(settings, to_train=True), settings.env])
 
 
 def identify_code(references: Iterable[str]) -> Digests:
     """From now on these names give the code that is in their files now."""
     digests: Digests = {}
-    for reference in references:
+    for reference in filterfalse(names_mdp, references):
         source, _, name = reference.rpartition(":")
-        digests |= usercode.identify(source)
-        usercode.import_source(source)
+        if source:
+            digests |= identify(source, name)
+        if source and reference not in usercode.given_objects:
+            usercode.import_source(source)
+            digests |= identify(source, name)  # which may have added to sys.path
         spec = gymnasium.registry.get(name)
-        if spec and isinstance(spec.entry_point, str):  # an id that the source registers
-            digests |= usercode.identify(spec.entry_point.partition(":")[0])
+        if spec and isinstance(spec.entry_point, str):  # an id that the user's code registered
+            module, _, maker = spec.entry_point.partition(":")
+            digests |= identify(module, maker, if_installed=False)
     return digests
 
 

@@ -17,7 +17,8 @@ from dqn.runtime.limits import usable_cores
 from dqn.training import start_from
 from dqn.training.agent import Agent
 from dqn.training.build_tabular import build_tabular
-from dqn.training.examiner import Examiner
+from dqn.training.callbacks import asked_of
+from dqn.training.evaluator import Evaluator
 from dqn.training.experiment import Experiment
 from dqn.training.fork import UNFINISHED, begin_fork
 from dqn.training.handover import take_weights
@@ -50,14 +51,14 @@ def train(experiment: Experiment) -> dict[str, Any]:
     if experiment.moved_defaults:
         say(moved_defaults_notice(experiment))
     if spent := spent_budgets(experiment):
-        say(f"{folder.path} is finished, at {' and '.join(spent)}. Raise that to extend it.")
+        say(f"{folder.path} is finished, at {' and '.join(spent)}. Change that to extend it.")
         return folder.read_summary()
 
     place = (
         _place_deep(experiment) if settings.agent.method == "fitted_q" else _place_table(experiment)
     )
     cores = settings.threads or usable_cores()
-    examiner = Examiner(experiment, cores, on_gpu=place.device != "cpu")
+    evaluator = Evaluator(experiment, cores, on_gpu=place.device != "cpu")
     facts: dict[str, Any] = {
         "versions": {"python": platform.python_version()} | _library_versions(),
         "hardware": {"device": place.device, "cores": cores, "machine": platform.machine()},
@@ -83,7 +84,7 @@ def train(experiment: Experiment) -> dict[str, Any]:
             experiment, saved = _begin(experiment, agent), {}
         (folder.path / UNFINISHED).unlink(missing_ok=True)
         folder.write_settings(experiment.settings, experiment.task.file)
-        Loop(experiment, agent, examiner, checkpoints, saved.get("loop"), facts).run()
+        Loop(experiment, agent, evaluator, checkpoints, saved.get("loop"), facts).run()
     keys = [f"run={folder.path}", *["trust=true"] * bool(named_code(settings))]
     say(f"Finished. Score it with: python -m dqn.evaluate {shlex.join(keys)}")
     return folder.read_summary()
@@ -97,9 +98,12 @@ def spent_budgets(experiment: Experiment) -> list[str]:
     if summary.get("status") != "finished":
         return []
     spent = {
-        f"steps={settings.steps}": summary["steps"] >= settings.steps,
-        f"minutes={settings.minutes}": summary["seconds"] >= 60 * (settings.minutes or math.inf),
+        f"steps={settings.steps}": summary.get("steps", 0) >= settings.steps,
+        f"minutes={settings.minutes}": summary.get("seconds", 0)
+        >= 60 * (settings.minutes or math.inf),
     }
+    if summary.get("stopped_by_callback"):
+        spent["a callback's stop"] = asked_of(settings) == asked_of(folder.read_settings())
     return list(filter(spent.get, spent))
 
 

@@ -10,6 +10,7 @@ from dqn import api
 from dqn.cli.overrides import as_typed, read_choices, read_overrides
 from dqn.envs.tasks import find_task
 from dqn.errors import UserError
+from dqn.runs.folder import RunFolder
 from dqn.schema import Section
 from dqn.settings import layers
 from dqn.training.experiment import plan_experiment
@@ -117,13 +118,13 @@ def test_a_run_is_found_again_after_its_shipped_parent_is_retuned(tmp_path, monk
     assert (again.folder.path, again.moved_defaults) == (first, {"agent.collect_steps": 500})
 
 
-def test_a_run_records_which_shipped_recipe_it_builds_on():
-    def request(parent):
-        write(mine=f"defaults: [{parent}]")
-        return read_request(find_task("farm"), {"agent": "mine.yaml"})
-
-    record = request("fast").chosen
-    assert [request(name).has_recipe_of(record) for name in ("fast", "adam", "")] == [1, 0, 0]
+def test_another_shipped_parent_is_another_experiment():
+    write(mine="defaults: [fast]")
+    first = planned("mine.yaml")
+    Path(first.run_dir).mkdir(parents=True)
+    RunFolder(Path(first.run_dir)).write_settings(first)
+    write(mine="defaults: [rainbow]")
+    assert planned("mine.yaml").run_dir != first.run_dir
 
 
 def test_a_config_dir_adds_protocols_whose_keys_are_the_users():

@@ -90,7 +90,7 @@ def test_an_extended_run_has_the_best_of_a_straight_one(tmp_path, cartpole, monk
     """The short run's last evaluation is the best of all, and a straight run never makes it."""
     scores = iter([1, 0, 1, 9, 0])
     monkeypatch.setattr(
-        "dqn.training.examiner.summarize",
+        "dqn.training.evaluator.summarize",
         lambda *_: {"mean": next(scores), "human_normalized": None, "truncated": 0, "scores": []},
     )
     train(tmp_path / "straight", cartpole | {"steps": 800})

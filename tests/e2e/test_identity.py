@@ -1,7 +1,10 @@
 """What the user typed is what runs, and a run is known by its settings, its code and its data."""
 
+import importlib
 import shutil
+import sys
 from pathlib import Path
+from types import ModuleType
 
 import pytest
 import yaml
@@ -238,6 +241,36 @@ def test_code_is_known_by_its_content(tmp_path, monkeypatch, named, edited):
     api.load_policy(tmp_path / "old", trust=True)  # which its loss no longer shapes
 
 
+def test_no_stale_module_runs_under_a_new_digest(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    (tmp_path / "space").mkdir()
+    for name in ("first", "second"):
+        (tmp_path / f"{name}.py").write_text("from space import shared\nloss = shared.loss\n")
+
+    def last_loss(named, factor):
+        (tmp_path / "space/shared.py").write_text(LOSS.format(factor))
+        run = train(None, tiny("CartPole-v1", steps=128, seed=next(seeds), **{"agent.loss": named}))
+        return lines(run.path, "train")[-1]["loss"]
+
+    seeds = iter(range(9))
+    (tmp_path / "space/shared.py").write_text(LOSS.format(1.0))
+    importlib.import_module("space.shared")  # as in a notebook, before any run
+    assert last_loss("first.py:loss", 0) == 0
+    assert last_loss("second.py:loss", 1) > 0
+    assert last_loss("first.py:loss", 1) > 0
+
+
+def test_code_in_a_notebook_is_known_too(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "__main__", notebook := ModuleType("__main__"))
+    overrides = tiny("CartPole-v1", steps=64, **{"agent.loss": "__main__:loss"})
+    for factor, steps in ((1, 64), (1, 128)):
+        exec(LOSS.format(factor), vars(notebook))
+        train(tmp_path / "run", overrides | {"steps": steps})
+    exec(LOSS.format(2), vars(notebook))
+    with pytest.raises(UserError, match="__main__ has changed"):
+        train(tmp_path / "run", overrides)
+
+
 def test_a_changed_environment_is_not_evaluated_unasked(tmp_path):
     text = "import gymnasium\ndef make(): return gymnasium.make('CartPole-v1', 1{})\n"
     (tmp_path / "env.py").write_text(text.format(1))
@@ -259,6 +292,8 @@ def test_offline_data_is_known_by_its_content(tmp_path):
         train(tmp_path / "first", offline)
     train(tmp_path / "second", offline)
     assert read_run(tmp_path / "first").settings != read_run(tmp_path / "second").settings
+    shutil.rmtree(tmp_path / "data/checkpoint")
+    assert train(tmp_path / "second", offline | {"steps": 512}).summary["steps"] == 512
 
 
 def test_printing_a_sweep_starts_nothing(tmp_path, command):

@@ -20,7 +20,7 @@ from dqn.errors import UserError
 from dqn.runs import checkpoint
 from dqn.runtime import limits
 from dqn.training import machine
-from dqn.training.examiner import Examiner
+from dqn.training.evaluator import Evaluator
 from dqn.training.loop import Loop
 from tests.support.runs import (
     DEEP,
@@ -323,7 +323,7 @@ def test_a_signal_at_start_up_ends_the_command_even_in_a_finalizer(tmp_path, com
     assert "Traceback" not in child.err
 
 
-@pytest.mark.parametrize("during", ["relabel", "examine"])
+@pytest.mark.parametrize("during", ["relabel", "measure"])
 def test_a_stop_in_the_middle_of_labelling_or_evaluation_changes_nothing(
     tmp_path, monkeypatch, during
 ):
@@ -331,7 +331,7 @@ def test_a_stop_in_the_middle_of_labelling_or_evaluation_changes_nothing(
         "CartPole-v1", "refit", steps=300, **{"eval.every_steps": 64, "eval.episodes": 2}
     )
     train(tmp_path / "straight", overrides)
-    owner = {"relabel": StoredLabels, "examine": Examiner}[during]
+    owner = {"relabel": StoredLabels, "measure": Evaluator}[during]
     calls, original = itertools.count(), getattr(owner, during)
 
     def signalled(*given):

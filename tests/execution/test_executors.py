@@ -8,6 +8,7 @@ import pytest
 import torch
 import torch.nn.functional as F  # noqa: N812
 
+from dqn.agent.executor import Executor
 from dqn.execution import layers
 from dqn.execution.graphs import trial_batch
 from dqn.training.machine import fit_to_machine
@@ -72,6 +73,13 @@ def test_every_recipe_has_the_same_gradients_under_each(monkeypatch, recipe):
             found.append(learner.executor.differentiate(learner.loss, batch, parameters))
     for other in found[1:]:
         torch.testing.assert_close(other, found[0], atol=1e-5, rtol=1e-3)
+
+
+def test_the_plain_one_can_be_asked_for():
+    with built(tiny(own("Endless"), executor="plain")) as agent:
+        advance(agent, 128)
+    assert type(agent.learner.executor) is Executor
+    assert agent.updates
 
 
 def test_a_plain_backward_pass_reaches_every_layer_and_no_later_update():

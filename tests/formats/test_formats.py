@@ -9,12 +9,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import yaml
 
 from dqn import api
 from dqn.errors import UserError
-from dqn.runs.folder import FORMAT_VERSION
+from dqn.runs.folder import FORMAT_VERSION, RunFolder
 from dqn.training import start
+from dqn.training.evaluator import Evaluator
 from dqn.training.experiment import open_experiment, plan_experiment
 from dqn.training.loop import Loop
 from tests.support.runs import lines, summary, train
@@ -58,21 +58,37 @@ def test_its_checkpoint_restores_the_weights_and_continues(run, caplog, monkeypa
     assert not caplog.text
 
 
-@pytest.mark.parametrize("folder", ["fast", "fast+target=double"])
-def test_the_command_of_version_1_finds_its_run_under_todays_defaults(tmp_path, folder):
-    old = shutil.copytree(HERE / "v1/atari", tmp_path / "Breakout" / folder / "seed0")
-    settings = yaml.safe_load((old / "config.yaml").read_text())
-    typed = {"agent.target": "double"} if "double" in folder else {}
-    settings["agent"]["target"]["kind"] = typed.get("agent.target", "advantage")
-    (old / "config.yaml").write_text(yaml.safe_dump(settings))
+@pytest.mark.parametrize("name", ["fast+target=double+optimizer.rate=0.0001", "fast-0c96303a"])
+def test_the_command_of_version_1_finds_its_run_and_no_other_does(tmp_path, name):
+    """The stored settings are what that version made of the typed keys."""
+    old = tmp_path / "CartPole-v1" / name / "seed0"
+    old.mkdir(parents=True)
+    shutil.copy(HERE / "commands/version1.yaml", old / "config.yaml")
+    typed = {"env": "CartPole-v1", "agent.target": "double", "agent.optimizer.rate": 1e-4}
 
-    experiment = plan_experiment({"env": "Breakout"} | typed, root=tmp_path)
+    experiment = plan_experiment(typed, root=tmp_path)
+    agent = experiment.settings.agent
     assert experiment.folder.path == old
-    assert experiment.moved_defaults["agent.envs"] == settings["agent"]["envs"]
-    target = experiment.settings.agent.target
-    assert (target.kind, target.double) == (("greedy", True) if typed else ("advantage", False))
-    other = plan_experiment({"env": "Breakout", "agent.gamma": 0.5}, root=tmp_path)
-    assert not other.folder.is_run
+    assert (experiment.settings.steps, experiment.moved_defaults["agent.n_steps"]) == (60_000, 5)
+    assert (agent.target.kind, agent.target.double) == ("greedy", True)
+    assert (agent.optimizer.final_rate, agent.scale_rewards) == (5e-5, False)
+    for key in ("agent.target", "agent.optimizer.rate"):
+        fewer = {k: v for k, v in typed.items() if k != key}
+        assert not plan_experiment(fewer, root=tmp_path).folder.is_run
+
+
+@pytest.mark.parametrize(("truncated", "best_step"), [(0, 64), (1, 192)])
+def test_the_best_of_version_1_stands_unless_its_games_were_cut(tmp_path, truncated, best_step):
+    run = RunFolder(shutil.copytree(HERE / "v1/atari", tmp_path / "run"))
+    run.write_weights("best", run.read_weights("last")[0], {"step": 64, "score": 999})
+    line = {"kind": "eval", "step": 64, "seconds": 0, "score": 999, "truncated": truncated}
+    (run.path / "metrics.jsonl").write_text(json.dumps(line) + "\n")
+    keys = {"run_dir": str(run.path), "eval.every_steps": 64, "eval.thrifty": True}
+    evaluator = Evaluator(plan_experiment(keys), cores=1, on_gpu=False)
+    evaluator.restore({"evaluation_steps": 0, "evaluated": 64})
+    evaluator._best.consider({"w": np.zeros(1)}, 192, 5)
+    assert run.read_weights("best")[1]["step"] == best_step
+    assert len(list(run.path.glob("results-at-*/best.safetensors"))) == truncated
 
 
 def test_a_newer_version_is_refused(run):

@@ -72,6 +72,17 @@ class Jackpot(Table):
     rewards = np.array([[0, 1.0, 0]] * 13 + [[0, 1e6, 0]])
 
 
+class Chain(Table):
+    """Each of 12 states has its own way on, and other actions lead back. Only the end pays.
+
+    Random play takes 800,000 steps to get there.
+    """
+
+    right = np.eye(3, dtype=int)[[0, 2, 1, 1, 0, 2, 2, 0, 1, 0, 0, 2]]
+    moves = np.eye(13)[right * np.arange(1, 13)[:, None]]
+    rewards = moves[..., -1]
+
+
 class NoisyPictures(Table):
     """The MDP of cases.py, drawn as stripes. As on Atari, a reward is -1, 0 or 1."""
 

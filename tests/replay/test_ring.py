@@ -44,6 +44,17 @@ def test_a_sum_ends_before_the_first_step_that_may_not_join_it():
     assert [field.tolist() for field in returns] == [[2, 2, 8], [0.25, 0.5, 0.25], [1, 1, 3]]
 
 
+def test_what_follows_a_step_ends_with_its_game():
+    rows = [row(0, GOES_ON, 2), row(0, GOES_ON, 3), row(0, GAME_OVER, 10), row(0, GOES_ON, 11)]
+    ring = one_env_ring(
+        1, *(each._replace(actions=np.array([i % 3])) for i, each in enumerate(rows))
+    )
+    stacks, actions, valid = ring.following(np.array([0, 1, 3]), 3)
+    assert valid.tolist() == [[True, True, False], [True, False, False], [False] * 3]
+    assert stacks[valid].squeeze(-1).tolist() == [[1, 2], [2, 3], [2, 3]]
+    assert actions[valid].tolist() == [0, 1, 1]
+
+
 def test_beginning_new_games_cuts_those_in_play():
     ring = one_env_ring(1, row(1, GOES_ON, 2))
     ring.begin_games(np.array([[50]]))

@@ -27,9 +27,9 @@ def run_on_fake_device(overrides, monkeypatch, meddle=lambda errors: None):
     monkeypatch.setattr(build, "build_method", lambda *a: kept.extend(a) or build_method(*a))
     with built(overrides | {"inline": True}) as agent:
         real_batch = trial_batch(agent, 16, 1)
-    settings, new_network, reader, cadence = kept[:4]
+    settings, _, _, make_fresh, reader, cadence = kept[:6]
     learner = build_method(
-        settings, new_network, reader._replace(device=META), cadence, Executor()
+        settings, *make_fresh(0), make_fresh, reader._replace(device=META), cadence, Executor()
     ).learner
     addresses = [id(t.untyped_storage()) for t in learner.tensors().values()]
     with FakeTensorMode(allow_non_fake_inputs=True):
@@ -52,6 +52,17 @@ def test_no_host_sync_dynamic_shape_or_stray_cpu_tensor(monkeypatch, agent, env)
 def test_the_same_for_parts_that_no_recipe_uses(monkeypatch):
     parts = {"agent.head": "quantile", "agent.target_rate": 0.1, "agent.target": "advantage"}
     run_on_fake_device(tiny("CartPole-v1", "adam", **parts), monkeypatch)
+
+
+@pytest.mark.parametrize("example", ["mellowmax", "rnd", "spr"])
+def test_the_same_for_the_examples_whose_tensors_are_put_back_too(monkeypatch, caplog, example):
+    monkeypatch.chdir(ROOT)
+    overrides = tiny(own("Endless"), f"examples/{example}.yaml")
+    with built(overrides) as agent:
+        before = [tensor.clone() for tensor in agent.learner.parts.state_dict().values()]
+        assert set(capture_graphs(agent, faithful).values()) == {"graph"}
+    assert all(map(torch.equal, before, agent.learner.parts.state_dict().values()))
+    run_on_fake_device(overrides, monkeypatch)
 
 
 @pytest.mark.parametrize(

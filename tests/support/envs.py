@@ -82,6 +82,11 @@ class ShortOrLong(Constant):
         return found
 
 
+class Telling(Constant):
+    def step(self, action):
+        return *super().step(action)[:4], {"step": self.steps}
+
+
 class Costly(Constant):
     """A long game, in which each step costs 1 or 2."""
 

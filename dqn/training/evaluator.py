@@ -1,6 +1,7 @@
 """Evaluation during training: by playing, or on a finite MDP against the exact solution."""
 
-from functools import cached_property
+import json
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,8 @@ from dqn.evaluation.screens import CLIP_STEPS, Camera
 from dqn.mdp.model import MDP, named_q
 from dqn.mdp.planning import evaluate, solve
 from dqn.mdp.undiscounted import NeverEndsError
+from dqn.runs.folder import LOG
+from dqn.runs.log_file import whole_lines
 from dqn.runs.metrics import Metrics
 from dqn.runtime.seeds import derive_seed
 from dqn.training.agent import Agent
@@ -27,7 +30,7 @@ RESET_AS_STEPS = 400
 """What seeding an emulator costs."""
 
 
-class Examiner:
+class Evaluator:
     def __init__(self, experiment: Experiment, cores: int, on_gpu: bool) -> None:
         self._steps_played = 0
         self._game_steps = 0.0
@@ -45,7 +48,7 @@ class Examiner:
         thrifty = self._experiment.settings.eval.thrifty
         return not thrifty or self._steps_played <= self._share * training_steps
 
-    def examine(self, agent: Agent, metrics: Metrics, may_stop: MayStop) -> dict[str, Any]:
+    def measure(self, agent: Agent, metrics: Metrics, may_stop: MayStop) -> dict[str, Any]:
         """Measure the agent, and keep its weights if they are the best so far."""
         if self._mdp:
             found = self._compare(self._mdp, agent)
@@ -77,9 +80,22 @@ class Examiner:
             self._game_steps = float(state["game_steps"])
             self._longest_training_game = int(state["longest_training_game"])
             self._best.restore(state["best"])
-        else:  # format version 1, whose thrifty evaluations may have cut their games
-            may_be_cut = self._experiment.settings.eval.thrifty and self._mdp is None
-            self._best.adopt_file(0 if may_be_cut else int(state["evaluated"]))
+        else:
+            self._best.adopt_file(partial(self._was_whole, last_kept=int(state["evaluated"])))
+
+    def _was_whole(self, step: int, last_kept: int) -> bool:
+        """Of an evaluation in format version 1, where thrifty ones cut their games."""
+        rules, folder = self._experiment.settings.eval, self._experiment.folder
+        if step > last_kept:  # the end of the run, whose line the log is about to drop
+            return False
+        limit = self._experiment.task.spec.time_limit or self._arena.limit_steps
+        if not rules.thrifty or max(2_000, step // rules.episodes) >= limit:
+            return True
+        lines = (json.loads(line) for at, line in whole_lines(folder.path / LOG) if at == step)
+        if any(line["kind"] == "eval" and not line.get("truncated") for line in lines):
+            return True
+        folder.set_results_aside(later_than=-1)
+        return False
 
     def learned_table(self, agent: Agent) -> dict[str, Any]:
         """The `Q` entry of the summary, where there is one."""

@@ -1,0 +1,6 @@
+defaults: [fast, _self_]
+
+agent:
+  target: examples/mellowmax.py:Mellowmax
+  args:
+    Mellowmax: {omega: 100}
