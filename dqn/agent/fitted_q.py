@@ -140,7 +140,7 @@ class FittedQ:
         }
         if updates := self.updates - self._reported_updates:
             found["loss"] = self.learner.loss_sum.item() / updates
-            found["gradient_norm"] = self.learner.gradient_norm.item()
+            found["gradient_norm"] = self.learner.gradient_norm
         self.learner.loss_sum.zero_()
         self._reported_updates = self.updates
         return found

@@ -4,7 +4,7 @@
 an executor record it as a CUDA graph.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -47,7 +47,10 @@ class Learner:
         self.online, self.target = self.loss.online, self.loss.target
         self.run_update: Callable[..., Tensor] = self.update
         """Or a recording of it."""
-        self.loss_sum, self.gradient_norm = self.optimizer.parameters[0].new_zeros(2).unbind()
+        self._gradients: Sequence[Tensor] = []
+        self._restored = 0, 0.0
+        """The count of updates, and the last one's gradient norm, when the run was last saved."""
+        self.loss_sum = self.optimizer.parameters[0].new_zeros(())
 
     def update(self, learning_rate: Tensor, *fields: Tensor) -> Tensor:
         """One step on the batch made of `fields`. Returns the size of each TD error, [B]."""
@@ -73,9 +76,15 @@ class Learner:
             errors.append(self.run_update(learning_rate, *batch).clone())
         self._draw_noise(None)  # evaluation and stored labels use the mean network
         self.sampler.feedback(steps, lambda: torch.cat(errors).cpu().numpy())
-        self.gradient_norm.copy_(torch.nn.utils.get_total_norm(self._gradients, foreach=True))
         self.updates += count
         return count
+
+    @property
+    def gradient_norm(self) -> float:
+        """Of the last update, before any clipping."""
+        if self.updates == self._restored[0]:
+            return self._restored[1]
+        return torch.nn.utils.get_total_norm(self._gradients).item()
 
     def reinitialize(self, fresh: QNetwork, fresh_parts: nn.Module, keep_torso: float) -> None:
         """Take fresh weights, but for a share of the torso's, and clear the optimizer."""
@@ -108,7 +117,7 @@ class Learner:
             "updates": self.updates,
             "learner": {name: t.cpu().numpy() for name, t in self.tensors().items()},
             "sampler": self.sampler.state(),
-            "gradient_norm": self.gradient_norm.item(),
+            "gradient_norm": self.gradient_norm,
         }
 
     def restore(self, state: State) -> None:
@@ -119,4 +128,4 @@ class Learner:
             tensor.copy_(torch.as_tensor(saved[name]))
         self.updates = int(state["updates"])
         self.sampler.restore(state.get("sampler", {}))
-        self.gradient_norm.fill_(float(state.get("gradient_norm", 0)))
+        self._restored = self.updates, float(state.get("gradient_norm", 0))

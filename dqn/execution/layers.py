@@ -14,6 +14,7 @@ from torch import Tensor, nn
 
 from dqn.networks.layers import NoisyLinear
 from dqn.networks.q_network import QNetwork
+from dqn.networks.torsos import Picture
 from dqn.runtime.lanes import Lanes
 from dqn.runtime.products import suits_onednn, times_transposed
 
@@ -30,6 +31,9 @@ def twin_of(network: QNetwork, side: "SideGradients | None" = None) -> QNetwork:
         if kind := (quicker | {nn.Conv2d: Conv2d}).get(type(layer)):
             layer.__class__ = kind
             vars(layer)["side"] = side
+    for layer in twin.torso.children():
+        if isinstance(layer, Picture):
+            layer.in_place = True
     return twin
 
 

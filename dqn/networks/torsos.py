@@ -12,6 +12,9 @@ from dqn.networks.layers import SpectralConv2d
 class Picture(nn.Module):
     """Bytes to floats, with the frames as channels, laid out channels-last."""
 
+    in_place = False
+    """Quicker, but `torch.vmap` cannot follow it."""
+
     def __init__(self, centre: Tensor | None) -> None:
         """With typical observations as `centre`, their mean picture is taken away."""
         super().__init__()
@@ -24,7 +27,8 @@ class Picture(nn.Module):
         pixels = self._interleave(stacks).float()
         if self.offset is None:
             return pixels.mul_(self.scale).permute(0, 3, 1, 2)
-        return torch.add(self.offset, pixels, alpha=self.scale).permute(0, 3, 1, 2)
+        out = pixels if self.in_place else None
+        return torch.add(self.offset, pixels, alpha=self.scale, out=out).permute(0, 3, 1, 2)
 
     @staticmethod
     def _interleave(stacks: Tensor) -> Tensor:

@@ -11,7 +11,6 @@ import numpy as np
 from dqn import usercode
 from dqn.basics import Array, Episode, State
 from dqn.errors import UserError
-from dqn.runs.part_state import states_of
 from dqn.settings.run import Settings
 from dqn.training.agent import Agent
 
@@ -47,7 +46,11 @@ class Callbacks:
         self._asked = asked_of(settings)
         made = {n: usercode.make(n, settings.callback_args, share=True) for n in settings.callbacks}
         self._calls = [usercode.door(name, part, "on_round") for name, part in made.items()]
-        self._states = states_of(made)
+        self._states = {}
+        if made:
+            from dqn.runs.part_state import states_of  # a tabular run need not wait for PyTorch
+
+            self._states = states_of(made)
         self._infos: list[dict[str, Any]] = []
         if made and (actor := getattr(agent, "actor", None)):
             actor.infos = self._infos
