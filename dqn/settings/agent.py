@@ -165,7 +165,7 @@ class AgentSettings(Section):
     cut_after_steps: CountOrZero | None = None
     """From then on, multi-step returns end before an action that is not greedy, and lead to Q*."""
     target_every_steps: CountOrZero = 0
-    """The period of the frozen copy that gives labels; 0 means no copy."""
+    """How often the target network is copied from the online one; 0 means that there is none."""
     target_rate: Annotated[float, Field(gt=0, le=1)] | None = None
     """If set, the copy instead moves this share of the way after every update."""
     play_frozen: bool = False

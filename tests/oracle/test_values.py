@@ -56,6 +56,7 @@ def test_without_cuts_they_include_the_cost_of_exploring(tmp_path):
 def test_fast_as_it_plays_atari_on_noisy_rewards(tmp_path):
     """Muon on filters, a moving target that plays, and priorities at their real exponents."""
     shipped = {k: v for k, v in recipe_layers("fast", "atari").items() if k.startswith("agent.")}
+    del shipped["agent.name"]
     brief = {
         "steps": 24_000,
         "agent.gamma": cases.GAMMA,
