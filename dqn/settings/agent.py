@@ -1,5 +1,6 @@
 """The `agent.*` keys. A recipe is a YAML file that sets some of them."""
 
+import fractions
 from collections.abc import Iterator
 from typing import Annotated, Literal
 
@@ -196,6 +197,19 @@ class AgentSettings(Section):
     @property
     def round_steps(self) -> int:
         return -(-self.collect_steps // self.envs) * self.envs
+
+    @property
+    def refresh_steps(self) -> fractions.Fraction:
+        """Between copies of the target network, or between fits. 0 means never."""
+        if self.fits_per_round:
+            return fractions.Fraction(self.round_steps, self.fits_per_round)
+        return fractions.Fraction(0 if self.target_rate else self.target_every_steps)
+
+    @property
+    def reset_steps(self) -> fractions.Fraction:
+        """Between re-initializations. 0 means never."""
+        never = self.reset.kind == "never"
+        return fractions.Fraction(0 if never else self.reset.every_steps or self.refresh_steps)
 
     @property
     def own_parts(self) -> list[str]:

@@ -3,7 +3,6 @@
 import copy
 import math
 from collections.abc import Callable
-from fractions import Fraction
 from functools import partial
 
 from torch import Tensor
@@ -41,13 +40,7 @@ def build_method(
 ) -> TargetNetwork | Refit:
     online.to(reader.device)
     parts.modules(parts.by_reference).to(reader.device)
-    if agent.fits_per_round:
-        refreshes = cadence.every(Fraction(agent.round_steps, agent.fits_per_round))
-    else:
-        refreshes = cadence.every(0 if agent.target_rate else agent.target_every_steps)
-    resets = cadence.every(agent.reset.every_steps or 0)
-    if agent.reset.kind == "never" or not agent.reset.every_steps:
-        resets = Period(Fraction(0) if agent.reset.kind == "never" else refreshes.updates)
+    refreshes, resets = cadence.every(agent.refresh_steps), cadence.every(agent.reset_steps)
     target = copy.deepcopy(online) if refreshes.updates or agent.target_rate else online
 
     rule, labels = _rule(agent, online.widening, parts), None

@@ -91,9 +91,5 @@ def _adapt_fitter(fitter: State, old: Settings, new: Settings) -> None:
 
 def _periods(settings: Settings) -> dict[str, Fraction]:
     """In steps, and in the order in which their counts are saved."""
-    agent = settings.agent
-    labels = Fraction(0 if agent.target_rate else agent.target_every_steps)
-    if agent.fits_per_round:
-        labels = Fraction(agent.round_steps, agent.fits_per_round)
-    resets = Fraction(0 if agent.reset.kind == "never" else agent.reset.every_steps or labels)
-    return {name: steps for name, steps in (("labels", labels), ("resets", resets)) if steps}
+    periods = {"labels": settings.agent.refresh_steps, "resets": settings.agent.reset_steps}
+    return {name: steps for name, steps in periods.items() if steps}
