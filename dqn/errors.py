@@ -10,6 +10,10 @@ class UserError(Exception):
     """Something that the user can mend. The message names the cause and the mend."""
 
 
+class OutOfMemoryError(UserError):
+    """Raised while there is still enough to save the run."""
+
+
 def did_you_mean(word: str, known: Iterable[str]) -> str:
     """A sentence that suggests the nearest known word, or nothing if none is near."""
     by_lower_case = {name.lower(): name for name in known}

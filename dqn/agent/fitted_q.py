@@ -54,6 +54,7 @@ class FittedQ:
         With `overlap`, the next round is collected while the earlier ones are learnt from. The
         actor and the learner share nothing writable, and both end before the round is stored.
         """
+        self.ring.frames.require_room()
         if not self.own_parts:
             return self._advance(may_stop)
         with seeded(

@@ -46,7 +46,7 @@ class TDLoss:
     ) -> tuple[Tensor, Tensor]:
         """L, and the size of each TD error. The executor says how to run the two networks."""
         noise, target_noise = batch.noise.tensor_split(2, dim=1)  # for implicit quantiles
-        features = online.torso(batch.observations)  # [B, features]
+        features = online.encode(batch.observations)  # [B, features]
         outputs = online.after_torso(features, noise)  # [B, actions, atoms]
 
         def online_again(observations: Tensor) -> Prediction:

@@ -94,13 +94,19 @@ def muon(
 
 
 def orthogonalized(matrix: Tensor) -> Tensor:
-    """With its singular values brought near to 1, by Newton-Schulz steps."""
+    """With its singular values brought near to 1, by five Newton-Schulz steps, X <- p(X X') X.
+
+    The steps are taken on X X', which is far smaller than X, and applied to X at the end.
+    """
     matrix = matrix / matrix.norm().clamp(min=1e-12)
-    for _ in range(5):
-        gram = matrix @ matrix.T
-        polynomial = gram.addmm(gram, gram, beta=-4.775, alpha=2.0315)
-        matrix = matrix.addmm(polynomial, matrix, beta=3.4445)
-    return matrix
+    gram = matrix @ matrix.T
+    constant = 3.4445 * torch.eye(len(gram), device=gram.device)
+    total = polynomial = constant
+    for step in range(5):
+        gram = polynomial @ gram @ polynomial if step else gram
+        polynomial = constant.add(gram, alpha=-4.775).addmm_(gram, gram, alpha=2.0315)
+        total = polynomial @ total if step else polynomial
+    return total @ matrix
 
 
 @dataclass
@@ -122,10 +128,12 @@ class Optimizer:
         gradients = list(map(_laid_out_like, gradients, self.values))
         if self.max_norm is not None:
             norm = torch.stack(torch._foreach_norm(gradients)).norm()
-            gradients = torch._foreach_mul(gradients, (self.max_norm / norm).clamp(max=1))
+            if not (norm.is_cpu and norm <= self.max_norm):  # a GPU would have to be waited for
+                gradients = torch._foreach_mul(gradients, (self.max_norm / norm).clamp(max=1))
         self._count += 1
         weights = Weights(self.values, list(gradients), self.means, self.squares)
         (rule or self.rule)(weights, rate, self._count)
+        torch.autograd.graph.increment_version(self.values)  # which fused kernels forget to do
 
 
 def _laid_out_like(gradient: Tensor, value: Tensor) -> Tensor:

@@ -51,7 +51,7 @@ def share_machine(experiments: list[Experiment], limit: int) -> Shares:
     cores = usable_cores()
     gpus = count_gpus() if all(e.settings.device in ("auto", "cuda") for e in experiments) else 0
     asked = max(e.settings.threads or (CORES_TO_FEED_A_GPU if gpus else 1) for e in experiments)
-    largest = max(working_bytes(e, cores) + replay_bytes(e) for e in experiments)
+    largest = max(working_bytes(e, cores) + replay_bytes(e)[0] for e in experiments)
     slots = min(limit, len(experiments), max(cores // asked, gpus), usable_memory() // largest)
     slots = max(slots, 1)
     return Shares(slots, max(cores // slots, 1), gpus)

@@ -1,35 +1,32 @@
-"""A twin of a network, with the same tensors and quicker layers: oneDNN, and a split backward pass.
+"""A twin of a network, with the same tensors and quicker layers.
 
-Only the gradient of a layer's input holds up the layer before it. So the gradient of its weights,
-which is half of the work, can be computed in another lane while backpropagation goes on. The
-first layer has nothing else to compute, so there each lane takes half of the batch.
+The twin's dense layers go through oneDNN, its convolutions are handed over in the shapes that
+oneDNN does best, and weights are rounded to bfloat16 only when they have changed.
 """
 
 import copy
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
+from dqn.execution import convolutions
+from dqn.execution.side_gradients import SideGradients
 from dqn.networks.layers import NoisyLinear
 from dqn.networks.q_network import QNetwork
 from dqn.networks.torsos import Picture
-from dqn.runtime.lanes import Lanes
 from dqn.runtime.products import suits_onednn, times_transposed
 
 
-def twin_of(network: QNetwork, side: "SideGradients | None" = None) -> QNetwork:
+def twin_of(network: QNetwork, side: SideGradients | None = None) -> QNetwork:
     """With `side`, the twin's layers hand it the gradients of their weights."""
     shared = {id(tensor): tensor for tensor in (*network.parameters(), *network.buffers())}
     twin = copy.deepcopy(network, shared)
-    quicker = {nn.Linear: Linear, NoisyLinear: _NoisyLinear}
-    layers = [*twin.hidden.modules(), *twin.output.modules()]
-    if side:
-        layers += filter(_is_plain_convolution, twin.torso.modules())
-    for layer in layers:
-        if kind := (quicker | {nn.Conv2d: Conv2d}).get(type(layer)):
-            layer.__class__ = kind
+    quicker = {nn.Linear: Linear, NoisyLinear: _NoisyLinear, nn.Conv2d: Conv2d}
+    for layer in twin.modules():
+        if type(layer) in quicker and _is_plain(layer):
+            layer.__class__ = quicker[type(layer)]
             vars(layer)["side"] = side
     for layer in twin.torso.children():
         if isinstance(layer, Picture):
@@ -37,112 +34,113 @@ def twin_of(network: QNetwork, side: "SideGradients | None" = None) -> QNetwork:
     return twin
 
 
-def _is_plain_convolution(layer: nn.Module) -> bool:
-    if type(layer) is not nn.Conv2d or isinstance(layer.padding, str):
+def _is_plain(layer: Any) -> bool:
+    if layer.bias is None or not layer.weight.requires_grad or layer._forward_pre_hooks:
         return False
-    return layer.bias is not None and layer.padding_mode == "zeros" and layer.weight.requires_grad
+    if isinstance(layer, nn.Linear):
+        return suits_onednn(layer.weight)
+    is_dense = layer.groups == 1 and layer.dilation == (1, 1)
+    return is_dense and layer.padding_mode == "zeros" and not isinstance(layer.padding, str)
 
 
-class SideGradients:
-    """Collects the gradients that layers compute in other lanes, and keep from autograd."""
+class _Layer(nn.Module):
+    """One whose two gradients, of its input and of its weights, can be computed apart."""
 
-    def __init__(self, lanes: Lanes) -> None:
-        self._lanes = lanes
-        self.collecting = False
-        """Only in `differentiate`. Any other backward pass gets all its gradients."""
-        self._pending: list[tuple[nn.Module, Callable[[], Sequence[Tensor]]]] = []
-
-    def start(self, layer: "Linear | Conv2d", input: Tensor, gradient: Tensor) -> None:
-        work = torch.no_grad()(lambda _: layer.own_gradients(input, gradient))
-        self._pending.append((layer, self._lanes.start(work, None)))
-
-    def differentiate(self, loss: Tensor, parameters: Sequence[Tensor]) -> list[Tensor]:
-        self.collecting = True
-        try:
-            found = torch.autograd.grad(loss, parameters, allow_unused=True)
-        finally:
-            self.collecting = False
-        gradients: dict[Any, Tensor | None] = dict(zip(parameters, found, strict=True))
-        while self._pending:
-            layer, result = self._pending.pop()
-            for parameter, part in zip((layer.weight, layer.bias), result(), strict=True):
-                rest = gradients[parameter]
-                gradients[parameter] = part if rest is None else part + rest
-        return [torch.zeros_like(p) if g is None else g for p, g in gradients.items()]
-
-
-class Linear(nn.Linear):
+    weight: Tensor
+    bias: Any
     side: SideGradients | None = None
+    _rounded: tuple[object, Tensor, Tensor] | None = None
 
+    def product(self, input: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+        raise NotImplementedError
+
+    def input_gradient(self, input: Tensor, weight: Tensor, gradient: Tensor) -> Tensor:
+        raise NotImplementedError
+
+    def own_gradients(self, input: Tensor, weight: Tensor, gradient: Tensor) -> Sequence[Tensor]:
+        raise NotImplementedError
+
+    def run(self, input: Tensor) -> Tensor:
+        weight, bias = self.weight, self.bias
+        if torch.is_autocast_enabled("cpu"):
+            input, (weight, bias) = input.bfloat16(), self._in_bfloat16()
+        if not torch.is_grad_enabled():
+            return self.product(input, weight, bias)
+        return _SplitBackward.apply(input, self.weight, self.bias, self, (weight, bias))  # type: ignore[no-any-return, no-untyped-call]
+
+    def _in_bfloat16(self) -> tuple[Tensor, Tensor]:
+        versions, kept = (self.weight._version, self.bias._version), self._rounded
+        if not kept or kept[0] != versions:
+            kept = versions, self.weight.detach().bfloat16(), self.bias.detach().bfloat16()
+            vars(self)["_rounded"] = kept
+        return kept[1:]
+
+
+class Linear(nn.Linear, _Layer):
     def forward(self, input: Tensor) -> Tensor:
-        if not suits_onednn(self.weight):
-            return super().forward(input)
-        rows = _split_backward(self, self._product, input.flatten(0, -2))
-        return rows if input.ndim == 2 else rows.view(*input.shape[:-1], -1)
+        return self.run(input)
 
-    def _product(self, input: Tensor) -> Tensor:
-        # oneDNN repacks its right-hand matrix, so the smaller one goes there.
-        if len(input) < self.out_features:
-            return times_transposed(self.weight, input).T.contiguous().add_(self.bias)
-        return times_transposed(input, self.weight).add_(self.bias)
+    def product(self, input: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+        # oneDNN repacks its right-hand matrix, so a small batch goes there.
+        if input.ndim == 2 and len(input) < min(weight.shape):
+            return times_transposed(weight, input).T.contiguous().add_(bias)
+        return times_transposed(input, weight, bias)
 
-    def input_gradient(self, input: Tensor, gradient: Tensor) -> Tensor:
-        return times_transposed(gradient, self.weight.T)
+    def input_gradient(self, input: Tensor, weight: Tensor, gradient: Tensor) -> Tensor:
+        return times_transposed(gradient, weight.T)
 
-    def own_gradients(self, input: Tensor, gradient: Tensor) -> Sequence[Tensor]:
-        return times_transposed(gradient.T, input.T), gradient.sum(0)
+    def own_gradients(self, input: Tensor, weight: Tensor, gradient: Tensor) -> Sequence[Tensor]:
+        input, gradient = input.reshape(-1, weight.shape[1]), gradient.reshape(-1, len(weight))
+        # The left-hand matrix is copied, so the narrower one goes there.
+        if self.out_features <= self.in_features:
+            of_weight = times_transposed(gradient.T, input.T)
+        else:
+            of_weight = times_transposed(input.T, gradient.T).T
+        return of_weight.float(), gradient.sum(0).float()
 
 
 class _NoisyLinear(NoisyLinear, Linear):
     pass
 
 
-class Conv2d(nn.Conv2d):
-    side: SideGradients | None = None
+class Conv2d(nn.Conv2d, _Layer):
+    padding: Any
 
     def forward(self, input: Tensor) -> Tensor:
-        return _split_backward(self, super().forward, input)
+        return self.run(input) if input.ndim == 4 else super().forward(input)
 
-    def input_gradient(self, input: Tensor, gradient: Tensor) -> Tensor:
-        return self._backward(input, gradient, [True, False, False])[0]
+    def product(self, input: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+        return torch.conv2d(input, weight, bias, self.stride, self.padding)
 
-    def own_gradients(self, input: Tensor, gradient: Tensor) -> Sequence[Tensor]:
-        return self._backward(input, gradient, [False, True, True])[1:]
+    def input_gradient(self, input: Tensor, weight: Tensor, gradient: Tensor) -> Tensor:
+        return convolutions.input_gradient(input, weight, gradient, self.stride, self.padding)
 
-    def _backward(self, input: Tensor, gradient: Tensor, wanted: list[bool]) -> list[Tensor]:
-        geometry = (self.stride, self.padding, self.dilation, False, (0, 0), self.groups)
-        backward = torch.ops.aten.convolution_backward
-        return list(backward(gradient, input, self.weight, [self.out_channels], *geometry, wanted))
-
-
-def _split_backward(
-    layer: Linear | Conv2d, plain: Callable[[Tensor], Tensor], input: Tensor
-) -> Tensor:
-    if not torch.is_grad_enabled():
-        return plain(input)
-    return _SplitBackward.apply(input, layer.weight, layer.bias, layer, plain)  # type: ignore[no-any-return, no-untyped-call]
+    def own_gradients(self, input: Tensor, weight: Tensor, gradient: Tensor) -> Sequence[Tensor]:
+        return convolutions.own_gradients(input, weight, gradient, self.stride, self.padding)
 
 
 class _SplitBackward(torch.autograd.Function):
+    """`weight` and `bias` get the gradients; `rounded` are the same, as they are multiplied."""
+
     @staticmethod
     def forward(
-        ctx: Any, input: Tensor, weight: Tensor, bias: Tensor, layer: Any, plain: Any
-    ) -> Any:
-        ctx.layer = layer
+        ctx: Any, input: Tensor, weight: Tensor, bias: Tensor, layer: _Layer, rounded: Any
+    ) -> Tensor:
+        ctx.layer, ctx.weight = layer, rounded[0].detach()
         ctx.save_for_backward(input)
-        return plain(input).detach()  # not a view, so that a ReLU may overwrite it
+        return layer.product(input, *rounded).detach()  # not a view, so a ReLU may overwrite it
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
-        layer, (input,), (gradient,) = ctx.layer, ctx.saved_tensors, gradients
+        layer, weight, (input,), (gradient,) = ctx.layer, ctx.weight, ctx.saved_tensors, gradients
         is_first, half = not ctx.needs_input_grad[0], len(input) // 2
         if not (layer.side and layer.side.collecting):
-            own = layer.own_gradients(input, gradient)
+            own = layer.own_gradients(input, weight, gradient)
         elif is_first:
-            layer.side.start(layer, input[half:], gradient[half:])
-            own = layer.own_gradients(input[:half], gradient[:half])
+            layer.side.start(layer, input[half:], weight, gradient[half:])
+            own = layer.own_gradients(input[:half], weight, gradient[:half])
         else:
-            layer.side.start(layer, input, gradient)
+            layer.side.start(layer, input, weight, gradient)
             own = (None, None)
-        backwards = None if is_first else layer.input_gradient(input, gradient)
+        backwards = None if is_first else layer.input_gradient(input, weight, gradient)
         return backwards, *own, None, None

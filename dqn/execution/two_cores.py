@@ -4,8 +4,9 @@ How it is divided decides its rounding. So that follows from the settings and ne
 machine: with one core, the same pieces run one after another.
 """
 
+import math
 from collections.abc import Callable, Sequence
-from functools import cache, partial
+from functools import cache, partial, reduce
 
 import numpy as np
 import torch
@@ -15,7 +16,8 @@ from dqn.agent.executor import Gradients, Result
 from dqn.agent.loss import TDLoss
 from dqn.agent.optimizers import Optimizer, Weights
 from dqn.basics import Array
-from dqn.execution.layers import SideGradients, twin_of
+from dqn.execution.layers import twin_of
+from dqn.execution.side_gradients import SideGradients
 from dqn.execution.threaded import Threaded
 from dqn.networks.q_network import Prediction
 from dqn.replay.batches import Batch
@@ -71,18 +73,29 @@ class ByPass(_TwoCores):
 class ByExample(_TwoCores):
     """Half of the batch each. It suits any network, and costs about an eighth more in all."""
 
+    def __init__(self, actor_lanes: Lanes, lanes: Lanes, most_at_once: int) -> None:
+        """A half goes through the network in pieces of up to `most_at_once` examples."""
+        super().__init__(actor_lanes, lanes)
+        self._most_at_once = most_at_once
+
     def differentiate(self, loss: TDLoss, batch: Batch, parameters: Sequence[Tensor]) -> Gradients:
         for network in (loss.online, loss.target):
             self.runner(network)  # made here, so that the lanes do not race to
-        size = len(batch.actions)
-        first, second = self._lanes.map(
-            lambda half: self._differentiate(loss, half, parameters, size), batch.split(2)
-        )
-        return Gradients(
-            first.loss + second.loss,
-            torch.cat([first.errors, second.errors]),
-            torch._foreach_add(list(first.of_parameters), list(second.of_parameters)),
-        )
+
+        def of_half(half: Batch) -> Gradients:
+            pieces = half.split(math.ceil(len(half.actions) / self._most_at_once))
+            size = len(batch.actions)
+            return reduce(_sum, (self._differentiate(loss, p, parameters, size) for p in pieces))
+
+        return _sum(*self._lanes.map(of_half, batch.split(2)))
+
+
+def _sum(first: Gradients, second: Gradients) -> Gradients:
+    return Gradients(
+        first.loss + second.loss,
+        torch.cat([first.errors, second.errors]),
+        torch._foreach_add(list(first.of_parameters), list(second.of_parameters)),
+    )
 
 
 def _halves(tensors: Sequence[Tensor]) -> list[list[Tensor]]:

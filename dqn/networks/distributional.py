@@ -78,7 +78,7 @@ class QuantileEmbedding(nn.Module):
             noise = features.new_full((1, self._acting_quantiles), 0.5)
         frequencies = torch.pi * torch.arange(1, self.COSINES + 1, device=features.device)
         waves = torch.cos(fractions(noise)[..., None] * frequencies)
-        return features[:, None] * F.relu(self.linear(waves))
+        return features[:, None] * torch.relu_(self.linear(waves))
 
 
 def fractions(noise: Tensor) -> Tensor:

@@ -1,6 +1,7 @@
 """The Q-network: a torso, dense layers, and outputs for each action that a head can read."""
 
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
 from typing import NamedTuple
 
@@ -21,6 +22,9 @@ class Prediction(NamedTuple):
 
 
 class QNetwork(nn.Module):
+    precision = torch.float32
+    """Of the products in the torso and the hidden layers. Weights and outputs are float32."""
+
     def __init__(
         self,
         torso: nn.Module,
@@ -60,7 +64,13 @@ class QNetwork(nn.Module):
 
     def forward(self, observations: Tensor, noise: Tensor | None = None) -> Tensor:
         """Raw outputs, [B, actions, atoms]."""
-        return self.after_torso(self.torso(observations), noise)
+        return self.after_torso(self.encode(observations), noise)
+
+    def encode(self, observations: Tensor) -> Tensor:
+        """The torso's features, [B, features]."""
+        with self._in_precision(observations):
+            features: Tensor = self.torso(observations)
+        return features.float()
 
     def after_torso(self, features: Tensor, noise: Tensor | None = None) -> Tensor:
         outputs: Tensor = self.output(self._dense(features, noise))
@@ -75,12 +85,20 @@ class QNetwork(nn.Module):
 
     def last_hidden(self, observations: Tensor, noise: Tensor | None = None) -> Tensor:
         """[B, units]; with a quantile embedding, [B, quantiles, units]."""
-        return self._dense(self.torso(observations), noise)
+        return self._dense(self.encode(observations), noise)
 
     def _dense(self, features: Tensor, noise: Tensor | None) -> Tensor:
-        if self.embedding is not None:
-            features = self.embedding(features, noise)
-        return self.hidden(features)  # type: ignore[no-any-return]
+        with self._in_precision(features):
+            if self.embedding is not None:
+                features = self.embedding(features.to(self.precision), noise)
+            hidden: Tensor = self.hidden(features)
+        return hidden.float()
+
+    def _in_precision(self, like: Tensor) -> AbstractContextManager[object]:
+        if self.precision == torch.float32:
+            return nullcontext()
+        # Its cache of rounded weights would go stale in a CUDA graph.
+        return torch.autocast(like.device.type, self.precision, cache_enabled=False)
 
     @torch.no_grad()
     def predict(self, observations: Tensor, noise: Tensor | None = None) -> Prediction:

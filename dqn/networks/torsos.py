@@ -24,11 +24,14 @@ class Picture(nn.Module):
         self.register_buffer("offset", None if mean is None else -self.scale * mean)
 
     def forward(self, stacks: Tensor) -> Tensor:
-        pixels = self._interleave(stacks).float()
+        # bfloat16 holds every byte exactly, so there is no need to pass through float32.
+        is_mixed = stacks.is_cpu and torch.is_autocast_enabled("cpu")
+        pixels = self._interleave(stacks).to(torch.bfloat16 if is_mixed else torch.float32)
         if self.offset is None:
             return pixels.mul_(self.scale).permute(0, 3, 1, 2)
         out = pixels if self.in_place else None
-        return torch.add(self.offset, pixels, alpha=self.scale, out=out).permute(0, 3, 1, 2)
+        offset = self.offset.to(pixels.dtype)
+        return torch.add(offset, pixels, alpha=self.scale, out=out).permute(0, 3, 1, 2)
 
     @staticmethod
     def _interleave(stacks: Tensor) -> Tensor:

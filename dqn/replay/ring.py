@@ -15,7 +15,14 @@ from torch import Tensor
 
 from dqn.basics import Array, State
 from dqn.envs.interface import EnvSpec
-from dqn.runtime.device import CPU, allocate, send
+from dqn.replay.frames import (
+    PackedFrames,
+    RawFrames,
+    are_packed,
+    bytes_for_frames,
+    learn_dictionary,
+)
+from dqn.runtime.device import CPU, send
 
 BYTES_BESIDE_FRAME = 10
 PASS_BYTES = 2_000_000
@@ -49,9 +56,16 @@ class Returns(NamedTuple):
 
 class Ring:
     def __init__(
-        self, spec: EnvSpec, envs: int, capacity: int, stack: int, device: torch.device = CPU
+        self,
+        spec: EnvSpec,
+        envs: int,
+        capacity: int,
+        stack: int,
+        device: torch.device = CPU,
+        samples: Array | None = None,
     ) -> None:
-        self.envs, self.stack = envs, stack
+        """With `samples` of typical frames, those that are compressed take less room."""
+        self._spec, self.envs, self.stack = spec, envs, stack
         self.capacity = math.ceil(capacity / envs) * envs
         self.slots = self._slots_for(envs, capacity, stack)
         self.steps = 0
@@ -60,8 +74,14 @@ class Ring:
         self.reward_unit = 1.0
         """Of `returns`."""
         # One more slot holds the blank that pads a stack before the start of its game.
-        self._frames = allocate((self.slots + 1, *spec.frame_shape), spec.frame_dtype, device)
-        self._frames[self.slots] = 0
+        self.frames: RawFrames | PackedFrames = (
+            PackedFrames(
+                spec, self.slots + 1, b"" if samples is None else learn_dictionary(samples)
+            )
+            if are_packed(spec, self.slots, device)
+            else RawFrames(spec, self.slots + 1, device)
+        )
+        self.frames.write(self.slots, np.zeros((1, *spec.frame_shape), spec.frame_dtype))
         self.frame_bytes = spec.frame_bytes
         self.steps_per_pass = min(max(1, PASS_BYTES // (stack * self.frame_bytes)), 4096)
         self._actions = np.zeros(self.slots, np.int32)
@@ -71,8 +91,13 @@ class Ring:
         self._final_frames: dict[int, Array] = {}  # of steps that met a time limit, oldest first
 
     @classmethod
-    def bytes_needed(cls, spec: EnvSpec, envs: int, capacity: int, stack: int) -> int:
-        return cls._slots_for(envs, capacity, stack) * (spec.frame_bytes + BYTES_BESIDE_FRAME)
+    def bytes_needed(
+        cls, spec: EnvSpec, envs: int, capacity: int, stack: int, device: torch.device = CPU
+    ) -> tuple[int, int]:
+        """As expected, and at most: they differ where frames are compressed."""
+        slots = cls._slots_for(envs, capacity, stack)
+        usual, most = bytes_for_frames(spec, slots, device)
+        return usual + slots * BYTES_BESIDE_FRAME, most + slots * BYTES_BESIDE_FRAME
 
     @staticmethod
     def _slots_for(envs: int, capacity: int, stack: int) -> int:
@@ -145,14 +170,14 @@ class Ring:
 
     def observations(self, steps: Array) -> Tensor:
         """The stacks from which these steps were taken."""
-        return self._gather(self._stack_slots(steps))
+        return self.frames.read(self._stack_slots(steps))
 
     def next_observations(self, steps: Array) -> Tensor:
         """The stacks that these steps led to, within their own game."""
         following = (steps + self.envs) % self.slots
         resets = self._game_starts[following]
         newest = np.where(resets, self.slots, following)
-        stacks = self._gather(np.column_stack([self._stack_slots(steps)[:, 1:], newest]))
+        stacks = self.frames.read(np.column_stack([self._stack_slots(steps)[:, 1:], newest]))
         if cut := [i for i in np.flatnonzero(resets).tolist() if steps[i] in self._final_frames]:
             final_frames = np.stack([self._final_frames[steps[i]] for i in cut])
             stacks[send(np.array(cut), stacks.device), -1] = send(final_frames, stacks.device)
@@ -188,24 +213,39 @@ class Ring:
         return range(max(0, self.steps + self.envs - self.slots), self.steps)
 
     def read_frames(self, steps: Array) -> Array:
-        return self._gather(steps % self.slots).cpu().numpy()
+        return self.frames.read(steps % self.slots).cpu().numpy()
 
     def write_frames(self, steps: Array, frames: Array) -> None:
         """`steps` are consecutive, in any order. Copying whole slices is ten times quicker."""
-        ordered, first = (
-            send(frames[steps.argsort()], self._frames.device),
-            steps.min() % self.slots,
-        )
-        before_wrap = min(len(steps), self.slots - first)
-        self._frames[first : first + before_wrap] = ordered[:before_wrap]
-        self._frames[: len(steps) - before_wrap] = ordered[before_wrap:]
+        ordered, first = frames[steps.argsort()], int(steps.min()) % self.slots
+        self.frames.require_room()
+        self.frames.write(first, ordered[: self.slots - first])
+        self.frames.write(0, ordered[self.slots - first :])
+
+    def saved_frames(self, steps: Array) -> State:
+        return self.frames.saved(steps % self.slots)
+
+    def restore_frames(self, steps: Array, saved: State, wanted: Array) -> None:
+        """Some of `saved_frames`, perhaps of a ring that held its frames in another way."""
+        steps = steps[wanted]
+        if "frames" in saved:
+            self.write_frames(steps, saved["frames"][wanted])
+            return
+        dictionary = saved["dictionary"].tobytes()
+        if isinstance(self.frames, PackedFrames) and self.frames.dictionary == dictionary:
+            self.frames.require_room()
+            self.frames.adopt(steps % self.slots, saved, wanted)
+            return
+        theirs, slots = PackedFrames(self._spec, len(steps), dictionary), np.arange(len(steps))
+        theirs.adopt(slots, saved, wanted)
+        self.write_frames(steps, theirs.read(slots).numpy())
 
     def _row_slots(self) -> slice:
         first = self.steps % self.slots
         return slice(first, first + self.envs)
 
     def _write_next_frames(self, frames: Array, game_starts: Array | bool) -> None:
-        self._frames[self._row_slots()] = send(frames, self._frames.device)
+        self.frames.write(self._row_slots().start, frames)
         self._game_starts[self._row_slots()] = game_starts
 
     def _keep_final_frames(self, first_step: int, cut: Array, frames: Array) -> None:
@@ -217,7 +257,3 @@ class Ring:
         before_game = np.logical_or.accumulate(self._game_starts[newest_first[:, :-1]], axis=1)
         newest_first[:, 1:][before_game] = self.slots
         return np.asarray(newest_first[:, ::-1])
-
-    def _gather(self, slots: Array) -> Tensor:
-        index = send(slots.flatten(), self._frames.device)
-        return self._frames.index_select(0, index).view(slots.shape + self._frames.shape[1:])

@@ -43,9 +43,9 @@ class FrameStore(Protocol):
     @property
     def frame_span(self) -> range: ...
 
-    def read_frames(self, steps: Array) -> Array: ...
+    def saved_frames(self, steps: Array) -> State: ...
 
-    def write_frames(self, steps: Array, frames: Array) -> None: ...
+    def restore_frames(self, steps: Array, saved: State, wanted: Array) -> None: ...
 
 
 class DamagedFileError(UserError):
@@ -129,13 +129,9 @@ class Checkpoints:
 
         def load_segment(segment: range) -> None:
             assert self._frames is not None
-            steps, frames = (
-                self._in_play_order(segment),
-                _read(self._segment_file(segment))["frames"],
-            )
-            if segment.start < state["first"]:  # the ring has since written over its oldest steps
-                steps, frames = steps[steps >= state["first"]], frames[steps >= state["first"]]
-            self._frames.write_frames(steps, frames)
+            steps, saved = self._in_play_order(segment), _read(self._segment_file(segment))
+            # The ring may since have written over a segment's oldest steps.
+            self._frames.restore_frames(steps, saved, wanted=steps >= state["first"])
 
         with ThreadPoolExecutor(self._threads) as pool:
             list(pool.map(load_segment, segments if self._frames else []))
@@ -156,8 +152,7 @@ class Checkpoints:
 
     def _write_segment(self, segment: range) -> None:
         assert self._frames is not None
-        frames = self._frames.read_frames(self._in_play_order(segment))
-        _write(self._segment_file(segment), {"frames": frames})
+        _write(self._segment_file(segment), self._frames.saved_frames(self._in_play_order(segment)))
 
     def _in_play_order(self, segment: range) -> Array:
         """Each environment's frames one after another, which compresses far better."""

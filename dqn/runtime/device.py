@@ -13,6 +13,7 @@ from dqn.runtime.gpus import count_gpus as count_gpus
 from dqn.runtime.gpus import open_gpu
 
 CPU = torch.device("cpu")
+AMPERE = (8, 0)
 _M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD = -1, -2, -3  # from glibc's malloc.h
 
 
@@ -36,6 +37,13 @@ def turn_to(device: torch.device) -> bool:
     if device.type == "cuda":
         torch.cuda.set_device(device)
     return device.type == "cuda"
+
+
+def has_bfloat16(device: torch.device) -> bool:
+    """Whether it multiplies in bfloat16 natively. Emulating that is slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.get_device_capability(device) >= AMPERE
+    return torch.cpu._is_avx512_bf16_supported()  # as does every processor with AMX
 
 
 def describe(device: torch.device) -> str:

@@ -31,6 +31,10 @@ def usable_memory() -> int:
     return int(min(limits))
 
 
+def spare_memory() -> int:
+    return usable_memory() - int(psutil.Process().memory_info().rss)
+
+
 def require_memory(needed: int, allowed: int, capacity: int) -> None:
     if needed > allowed:
         raise UserError(

@@ -12,6 +12,8 @@ def suits_onednn(matrix: Tensor) -> bool:
     return matrix.is_cpu and matrix.numel() >= LARGE_MATRIX and torch.backends.mkldnn.is_available()
 
 
-def times_transposed(left: Tensor, right: Tensor) -> Tensor:
-    """`left @ right.T`, on the CPU and with no gradient."""
-    return torch.ops.mkldnn._linear_pointwise(left, right, None, "none", [], "")  # type: ignore[no-any-return]
+def times_transposed(left: Tensor, right: Tensor, bias: Tensor | None = None) -> Tensor:
+    """`left @ right.T + bias`, on the CPU and with no gradient."""
+    if left.dtype == torch.bfloat16 and not torch.ops.mkldnn._is_mkldnn_bf16_supported():
+        return torch.nn.functional.linear(left, right, bias)
+    return torch.ops.mkldnn._linear_pointwise(left, right, bias, "none", [], "")  # type: ignore[no-any-return]

@@ -11,6 +11,8 @@ from dqn.settings.agent import AgentSettings
 from dqn.settings.code import Arguments, CodeList, stray_arguments
 from dqn.settings.protocol import AtariProtocol
 
+Precision = Literal["float32", "bfloat16"]
+
 
 class EvalSettings(Section):
     every_steps: CountOrZero
@@ -54,6 +56,8 @@ class Origin(BaseModel, frozen=True, extra="forbid", defer_build=True):
     sources: dict[str, str] = Field(default_factory=dict)
     """Digests of code files, offline data and first weights. Accepted changes are joined by +."""
     fork_from: Fork | None = None
+    precision: Precision | None = "float32"
+    """What the run has computed in so far. None until it begins."""
 
 
 class Settings(Section):
@@ -67,6 +71,8 @@ class Settings(Section):
     """Default 0."""
     device: DeviceName
     """auto (CUDA when there is one), cpu, cuda or cuda:N."""
+    precision: Literal["auto", Precision] = "auto"
+    """Of the heavy layers. auto is bfloat16 on pictures, where the device computes it natively."""
     threads: Count | None
     """Cores to use; by default all that the process may."""
     gpu_share: Fraction = 1.0
@@ -112,7 +118,7 @@ class Settings(Section):
 
     def learning_keys(self) -> dict[str, Any]:
         """Those that affect learning. All others may change when a run is continued."""
-        keys = {"env", "seed", "start_from", "protocol", "agent"}
+        keys = {"env", "seed", "precision", "start_from", "protocol", "agent"}
         return flatten(self.model_dump(mode="json", include=keys))
 
     def experiment(self) -> dict[str, Any]:
@@ -120,6 +126,8 @@ class Settings(Section):
         keys = self.learning_keys() | flatten(self.origin.sources, "sources.")
         if not self.start_from:
             del keys["start_from"]
+        if self.precision == "auto":
+            del keys["precision"]
         if fork := self.origin.fork_from:
             keys["fork_from"] = f"{fork.digest}@{fork.step}"
         return keys

@@ -56,9 +56,9 @@ def build_agent(experiment: Experiment, machine: Machine) -> Iterator[FittedQ]:
                 return network, Parts(agent.own_parts, agent.args, setup)
 
         online, parts = make_fresh(0)
-        ring = Ring(
-            task.spec, agent.envs, agent.replay_capacity, agent.frame_stack, machine.replay_device
-        )
+        online.precision = getattr(torch, machine.precision)
+        shape = (task.spec, agent.envs, agent.replay_capacity, agent.frame_stack)
+        ring = Ring(*shape, machine.replay_device, samples=typical[:, -1].numpy())
         steps_per_update = Fraction(agent.steps_per_update).limit_denominator(10_000)
         cadence = Cadence(agent.round_steps, agent.warmup_steps, steps_per_update, agent.overlap)
         executor = _executor(machine, actor_lanes, learner_lanes)
@@ -85,7 +85,9 @@ def _executor(machine: Machine, actor_lanes: Lanes, lanes: Lanes) -> Executor:
         return Executor()
     if machine.executor == "threaded":
         return Threaded(machine.device, actor_lanes)
-    return (ByPass if machine.executor == "by pass" else ByExample)(actor_lanes, lanes)
+    if machine.executor == "by pass":
+        return ByPass(actor_lanes, lanes)
+    return ByExample(actor_lanes, lanes, machine.examples_at_once)
 
 
 def _reader(settings: Settings, parts: Parts, ring: Ring, device: torch.device) -> BatchReader:

@@ -57,7 +57,7 @@ def plan_experiment(overrides: Mapping[str, Any], root: str | Path = "runs") -> 
     if request.settings.start_from is not None:
         start_from.read_first_weights(request.settings, request.task)
     digests = sources.identify_run(request.settings) | _data_digests(request.settings)
-    origin = Origin(chosen=request.chosen, sources=digests)
+    origin = Origin(chosen=request.chosen, sources=digests, precision=None)
     return _experiment(request.settings, request.task, run_dir, origin)
 
 
@@ -94,7 +94,9 @@ def _repetition(
     with suppress(UserError):  # the run has its own copy of data that is gone
         now |= _data_digests(settings)
     record = sources.carry_on(run_dir, stored, now, consent.accept_changes)
-    origin = Origin(chosen=earlier.chosen(), sources=record)
+    origin = Origin(
+        chosen=earlier.chosen(), sources=record, precision=earlier.stored.origin.precision
+    )
     usual = request.settings.flat()
     moved = {k: v for k, v in settings.flat().items() if k == "steps" and v != usual[k]}
     experiment = _experiment(settings, request.task, run_dir, origin)
@@ -135,7 +137,7 @@ def _fork(source: Path, typed: Flat, consent: Consent, root: str | Path) -> Expe
         return _fork_again(run_dir, typed, consent)
     record = sources.identify_run(settings) | old.origin.sources
     chosen = tuple(sorted({*(old.origin.chosen or ()), *typed} - {"env", "agent.name"}))
-    origin = Origin(chosen=chosen, sources=record, fork_from=fork)
+    origin = Origin(chosen=chosen, sources=record, fork_from=fork, precision=old.origin.precision)
     return _experiment(settings, parent.task, run_dir, origin)
 
 

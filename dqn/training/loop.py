@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from dqn.basics import MayStop, State
+from dqn.errors import OutOfMemoryError
 from dqn.published.games import human_normalized
 from dqn.runs.checkpoint import Checkpoints
 from dqn.runs.metrics import Metrics
@@ -77,7 +78,7 @@ class Loop:
                     self._callbacks.call(episodes)
                     self._attend(may_stop)
                     progress.show(agent.steps, self._recent_score)
-            except Stopped:
+            except (Stopped, OutOfMemoryError):
                 self._save()
                 raise
             self._save()

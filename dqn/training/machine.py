@@ -10,8 +10,9 @@ from dqn.envs.separate import MOST_IN_LOCKSTEP
 from dqn.envs.tasks import AtariTask
 from dqn.replay.ring import Ring
 from dqn.runs.checkpoint import saving_bytes
-from dqn.runtime.device import CPU, choose_device, own_memory
+from dqn.runtime.device import CPU, choose_device, has_bfloat16, own_memory
 from dqn.runtime.limits import require_memory, usable_cores, usable_memory
+from dqn.settings.run import Precision
 from dqn.training.experiment import Experiment
 from dqn.usercode import names_code
 
@@ -20,6 +21,8 @@ FIXED_BYTES = 700_000_000
 SHARE_OF_GPU = 0.7
 """Of a GPU's free memory, that the replay may take."""
 SMALLEST_DIVIDED_BATCH = 16
+IMPALA_AT_ONCE = 32
+"""Examples. Its maps are so large that more would have to be paged in afresh at each pass."""
 RESEED_AFTER_STEPS = {"cpu": 1500, "cuda": 25_000}
 """Reseeding ALE stalls play for 0.1 s; doing it rarely makes a resumed run replay more steps."""
 
@@ -30,11 +33,15 @@ ExecutorName = Literal["plain", "threaded", "by pass", "by example"]
 @dataclass(frozen=True)
 class Machine:
     device: torch.device
+    precision: Precision
     replay_device: torch.device
     replay_bytes: int
     host_bytes: int
+    most_host_bytes: int
+    """If no frame compresses. A run that would need more than the machine has stops."""
     cores: int
     executor: ExecutorName
+    examples_at_once: int
     actor_lanes: int
     learner_lanes: int
     """Beside the main thread. Not the actor's, since work that keeps its thread is quicker."""
@@ -42,10 +49,11 @@ class Machine:
     reseed_after_steps: int
 
 
-def replay_bytes(experiment: Experiment) -> int:
+def replay_bytes(experiment: Experiment, device: torch.device = CPU) -> tuple[int, int]:
+    """As expected, and at most."""
     agent = experiment.settings.agent
     return Ring.bytes_needed(
-        experiment.task.spec, agent.envs, agent.replay_capacity, agent.frame_stack
+        experiment.task.spec, agent.envs, agent.replay_capacity, agent.frame_stack, device
     )
 
 
@@ -59,11 +67,12 @@ def working_bytes(experiment: Experiment, cores: int) -> int:
 def fit_to_machine(experiment: Experiment) -> Machine:
     settings, task, agent = experiment.settings, experiment.task, experiment.settings.agent
     device = choose_device(settings.device)
-    replay = replay_bytes(experiment)
-    on_gpu = replay <= SHARE_OF_GPU * own_memory(device, settings.gpu_share)
-    cores = settings.threads or usable_cores()
+    room_on_gpu = SHARE_OF_GPU * own_memory(device, settings.gpu_share)
+    on_gpu = replay_bytes(experiment, device)[0] <= room_on_gpu
+    replay, most = replay_bytes(experiment, device if on_gpu else CPU)
+    cores, memory = settings.threads or usable_cores(), usable_memory()
     host_bytes = working_bytes(experiment, cores) + (0 if on_gpu else replay)
-    require_memory(host_bytes, usable_memory(), agent.replay_capacity)
+    require_memory(host_bytes, memory, agent.replay_capacity)
 
     # Small networks spend their time in Python, where a second thread only waits for the first.
     heavy = task.kind == "pixels"
@@ -80,16 +89,28 @@ def fit_to_machine(experiment: Experiment) -> Machine:
     threaded &= executor != "plain"
     return Machine(
         device=device,
+        precision=_precision(experiment, device),
         replay_device=device if on_gpu else CPU,
         replay_bytes=replay,
         host_bytes=host_bytes,
+        most_host_bytes=min(host_bytes + most - replay, memory),
         cores=cores,
         executor=executor,
+        examples_at_once=IMPALA_AT_ONCE if agent.network.kind == "impala" else agent.batch_size,
         actor_lanes=1 if threaded else 0,
         learner_lanes=1 if threaded and divided else 0,
         kernel_threads=max(1, (cores - 1) // 2) if divided else 1,
         reseed_after_steps=reseed_period(device, agent.envs) if isinstance(task, AtariTask) else 0,
     )
+
+
+def _precision(experiment: Experiment, device: torch.device) -> Precision:
+    """Under `auto`, a run that has computed in float32 goes on in it."""
+    settings = experiment.settings
+    if settings.precision != "auto":
+        return settings.precision
+    pays = experiment.task.kind == "pixels" and has_bfloat16(device)
+    return "bfloat16" if pays and settings.origin.precision != "float32" else "float32"
 
 
 def reseed_period(device: torch.device, envs: int) -> int:

@@ -14,6 +14,7 @@ from dqn.errors import UserError
 from dqn.runs.checkpoint import Checkpoints, FrameStore
 from dqn.runs.folder import RunFolder
 from dqn.runtime.limits import usable_cores
+from dqn.settings.run import Precision
 from dqn.training import start_from
 from dqn.training.agent import Agent
 from dqn.training.build_tabular import build_tabular
@@ -38,6 +39,7 @@ class Placement(NamedTuple):
     device: str
     memory: str
     build: Callable[[ExitStack], tuple[Agent, FrameStore | None]]
+    precision: Precision | None = None
 
 
 def train(experiment: Experiment) -> dict[str, Any]:
@@ -57,12 +59,15 @@ def train(experiment: Experiment) -> dict[str, Any]:
     place = (
         _place_deep(experiment) if settings.agent.method == "fitted_q" else _place_table(experiment)
     )
+    experiment = experiment.with_origin(precision=place.precision)
     cores = settings.threads or usable_cores()
     evaluator = Evaluator(experiment, cores, on_gpu=place.device != "cpu")
     facts: dict[str, Any] = {
         "versions": {"python": platform.python_version()} | _library_versions(),
         "hardware": {"device": place.device, "cores": cores, "machine": platform.machine()},
     }
+    if place.precision:
+        facts["hardware"]["precision"] = place.precision
     with folder.claim(settings, experiment.task.file), ExitStack() as resources:
         results = [] if (folder.path / UNFINISHED).exists() else folder.results
         if results and not Checkpoints(folder.path, None).exist:
@@ -71,7 +76,8 @@ def train(experiment: Experiment) -> dict[str, Any]:
                 f"again would write over {results[0].name}. Choose another run_dir."
             )
         steps_done = folder.read_summary().get("steps", 0)
-        say(announcement(experiment, place.device, place.memory, steps_done))
+        device = f"{place.device}, {place.precision}" if place.precision else place.device
+        say(announcement(experiment, device, place.memory, steps_done))
         agent, frames = place.build(resources)
         if graphs := getattr(agent, "graphs", None):
             facts["graphs"] = graphs
@@ -163,7 +169,10 @@ def _place_deep(experiment: Experiment) -> Placement:
     where = f"of which the replay is {replay}"
     if machine.replay_device.type != "cpu":
         where = f"and {replay} on the GPU for the replay"
-    return Placement(describe(machine.device), f"{machine.host_bytes / 1e9:.1f} GB, {where}", build)
+    memory = f"{machine.host_bytes / 1e9:.1f} GB, {where}"
+    if machine.most_host_bytes > machine.host_bytes:
+        memory += f"; at most {machine.most_host_bytes / 1e9:.1f} GB, if frames do not compress"
+    return Placement(describe(machine.device), memory, build, machine.precision)
 
 
 def _library_versions() -> dict[str, str]:

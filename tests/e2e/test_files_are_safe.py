@@ -112,9 +112,9 @@ def test_saving_holds_no_more_frames_than_are_counted(tmp_path, monkeypatch, sid
     def read(steps):
         sizes.append(len(steps) * side**2)
         threads.add(threading.get_ident())
-        return np.zeros((len(steps), side, side), np.uint8)
+        return {"frames": np.zeros((len(steps), side, side), np.uint8)}
 
-    monkeypatch.setattr(ring, "read_frames", read)
+    monkeypatch.setattr(ring, "saved_frames", read)
     checkpoint.Checkpoints(tmp_path, ring, threads=16).save({})
     counted = checkpoint.saving_bytes(side**2, ring.capacity, threads=16)
     assert len(threads) * max(sizes) * checkpoint.COPIES_OF_A_SEGMENT <= counted < sum(sizes) / 3

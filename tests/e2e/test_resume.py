@@ -270,7 +270,7 @@ def test_r7_a_replay_beyond_the_containers_limit_is_refused(tmp_path, command):
     (tmp_path / "memory.max").write_text("2000000000\n")
     arguments = ("env=Pong", "device=cpu", "agent.replay_capacity=1e6")
     child = command("train", *arguments, prepare=partial(in_a_container, tmp_path))
-    child.refuses("needs 7,9", "2,000,000,000", "agent.replay_capacity")
+    child.refuses("needs 2,", "2,000,000,000", "agent.replay_capacity")
     assert not (tmp_path / "runs").exists()
 
 

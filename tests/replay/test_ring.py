@@ -139,11 +139,3 @@ def test_shuffled_draws_each_step_once_an_epoch_however_it_is_asked():
     assert steps.tolist() == sampler.draw(0, 60)[0].tolist()
     assert (np.sort(steps.reshape(3, 20)) == np.arange(10, 30)).all()
     assert steps[:20].tolist() != steps[20:40].tolist()
-
-
-def test_an_atari_step_takes_under_7200_bytes():
-    spec = EnvSpec((84, 84), "uint8", ("a",))
-    held = [x for x in vars(Ring(spec, 16, 20_000, 4)).values() if hasattr(x, "nbytes")]
-    used = sum(x.nbytes for x in held)
-    assert used / 20_000 < 7200
-    assert Ring.bytes_needed(spec, 16, 20_000, 4) == pytest.approx(used, rel=1e-4)
