@@ -2,6 +2,7 @@
 
 import math
 import threading
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -19,8 +20,9 @@ from dqn.published.games import human_normalized
 from dqn.runtime.seeds import derive_seed, stream
 from dqn.settings.run import Settings
 
-GROUP = 8
-"""At most this many games share a forward pass. Fixed, so that scores ignore the core count."""
+GAMES_AT_A_TABLE, MOST_SEATS = 32, 16
+"""A table has a thread, and its seats share each forward pass. When a game ends, the next one takes
+its seat. The numbers are fixed, so that scores do not depend on the cores."""
 LIMIT_STEPS = 108_000
 """For environments that have no protocol and perhaps no end, unless they state a longer one."""
 
@@ -59,30 +61,39 @@ class Arena:
         if epsilon is None:
             epsilon = protocol.eval_epsilon if protocol else 0.0
         limit = max_steps or self.limit_steps
+        if protocol:
+            limit = min(limit, self.limit_steps)
         abandoned = threading.Event()
         games = [Game(derive_seed(seed, "game", number)) for number in range(count)]
 
-        def play_group(group: list[Game]) -> None:
-            rng, envs = stream(group[0].seed, "evaluation"), [self._free_env() for _ in group]
-            seats = [_Seat(game, env, depth) for game, env in zip(group, envs, strict=True)]
-            for _ in range(min(limit, self.limit_steps) if protocol else limit):
+        def play_at_table(own: list[Game]) -> None:
+            rng, waiting = stream(own[0].seed, "evaluation"), deque(own)
+            envs = [self._free_env() for _ in range(self._seats_for(len(own)))]
+            seats = [_Seat(waiting.popleft(), env, depth) for env in envs]
+            while seats and not abandoned.is_set():
                 may_stop()
                 q = q_values(np.concatenate([seat.stack.observations for seat in seats]))
                 actions = epsilon_greedy(q, epsilon, rng)[:, None]
                 for seat, action in zip(seats, actions, strict=True):
                     seat.send(action)
-                if not (seats := [seat for seat in seats if seat.plays_on()]) or abandoned.is_set():
-                    break
+                for seat in [seat for seat in seats if not seat.plays_on(limit)]:
+                    seats.remove(seat)
+                    if waiting:
+                        seats.append(_Seat(waiting.popleft(), seat.env, depth))
             for env in envs:
                 self._free_envs.put(env)
 
-        groups = math.ceil(count / GROUP)
+        tables = max(math.ceil(count / GAMES_AT_A_TABLE), min(count, 2))
         with ThreadPoolExecutor(self._cores) as pool:
             try:
-                list(pool.map(play_group, [games[first::groups] for first in range(groups)]))
+                list(pool.map(play_at_table, [games[first::tables] for first in range(tables)]))
             finally:
                 abandoned.set()  # so that Ctrl-C need not wait for the games in play
         return games
+
+    def _seats_for(self, games: int) -> int:
+        """An emulator takes as long to make as some 400 of its steps, so it plays two games."""
+        return min(math.ceil(games / 2) if self._settings.protocol else games, MOST_SEATS)
 
     def _free_env(self) -> Envs:
         try:
@@ -93,19 +104,19 @@ class Arena:
 
 class _Seat:
     def __init__(self, game: Game, env: Envs, stack_depth: int) -> None:
-        self._game, self._env = game, env
+        self._game, self.env = game, env
         self.stack = FrameStack(env.reset({0: game.seed}), stack_depth)
 
     def send(self, action: Array) -> None:
         self._game.actions.append(action.item())
-        self._env.send(action)
+        self.env.send(action)
 
-    def plays_on(self) -> bool:
-        step = self._env.receive()
+    def plays_on(self, limit: int) -> bool:
+        step = self.env.receive()
         self._game.score += step.rewards.item()
         self._game.truncated = not step.terminated.item()
-        self.stack.push(step.frames, step.ended)
-        return not step.ended.item()
+        self.stack.push(step.frames, ended := step.ended)
+        return not ended.item() and len(self._game.actions) < limit
 
 
 def summarize(env: str, games: list[Game]) -> dict[str, Any]:

@@ -73,7 +73,7 @@ def test_e3_short_games_are_not_favoured():
 
 
 def test_a_game_is_the_same_on_a_used_emulator_as_on_a_new_one(invaders, monkeypatch):
-    monkeypatch.setattr("dqn.evaluation.play.GROUP", 1)
+    monkeypatch.setattr("dqn.evaluation.play.GAMES_AT_A_TABLE", 1)
     policy = api.load_policy(invaders)
     task, settings = policy.experiment.task, policy.experiment.settings
     used, new = (
