@@ -7,6 +7,8 @@ from dqn.basics import FRAMES_PER_STEP, Array
 from dqn.envs.interface import EnvSpec, Step
 
 SCREEN_SIDE = 84
+NO_SEED = -1
+"""Saves the 0.1 s for which a seeded reset loads the game again."""
 
 ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)
 

@@ -10,6 +10,7 @@ from array import array
 import numpy as np
 
 from dqn.basics import Array, State
+from dqn.envs.atari import NO_SEED, AtariEnvs
 from dqn.envs.interface import Envs, Step
 from dqn.envs.separate import SeparateEnvs
 from dqn.envs.waiting import Wait
@@ -61,18 +62,22 @@ class ResumableEnvs:
         self._lifetimes = state["lifetimes"].copy()
         logs = np.split(state["actions"], np.cumsum(state["lengths"])[:-1])
         self._actions = [array("i", log.tolist()) for log in logs]
-        frames = self._reset(list(range(self.envs.count)))
         if isinstance(self.envs, SeparateEnvs):
+            frames = self._reset(list(range(self.envs.count)))
             self._frames = _replay_separately(self.envs, frames, logs)
         else:
-            self._frames = self._replay_in_lockstep(frames, logs)
+            self._frames = self._replay_in_lockstep(logs)
         return bool(zlib.crc32(self._frames.tobytes()) == state["checksum"])
 
-    def _replay_in_lockstep(self, frames: Array, logs: list[Array]) -> Array:
+    def _replay_in_lockstep(self, logs: list[Array]) -> Array:
         """Each environment is reset just in time for all to end together."""
         longest = max(map(len, logs))
         starts = np.array([longest - len(log) for log in logs])
         actions = np.stack([np.pad(log, (longest - len(log), 0)) for log in logs], axis=1)
+        seeds = {i: self._seed_of(i, self._lifetimes[i]) for i in range(self.envs.count)}
+        if isinstance(self.envs, AtariEnvs):  # what they play until then does not matter
+            seeds |= dict.fromkeys(np.flatnonzero(starts).tolist(), NO_SEED)
+        frames = self.envs.reset(seeds)
         wait = Wait(REPLAYING, actions.size, "steps")
         for row, chosen in enumerate(actions, start=1):
             self.envs.send(chosen)
