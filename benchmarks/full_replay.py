@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import tracemalloc
 from itertools import cycle, islice
 from pathlib import Path
 
@@ -64,13 +65,15 @@ def measure(game: str, run: Path) -> dict[str, str]:
             return time.perf_counter() - started
 
         fill(20_000)
-        small, stored, memory = rate(agent), agent.steps, process.memory_info().rss
+        small = rate(agent)
+        tracemalloc.start()  # the process's own size would miss what goes into freed memory
         fill(CAPACITY)
-        full_memory = process.memory_info().rss
-        found["Memory for each stored step"] = (
-            f"{(full_memory - memory) / (CAPACITY - stored):,.0f} bytes"
+        found["Memory for each frame"] = (
+            f"{tracemalloc.get_traced_memory()[0] / CAPACITY:.0f} bytes"
         )
+        tracemalloc.stop()
         full = rate(agent)
+        found["The whole process"] = f"{process.memory_info().rss / 1e9:.2f} GB"
         found["Steps a second, small and full"] = f"{small:.0f}, {full:.0f}"
         save()
         fill(STEPS_BETWEEN_SAVES)

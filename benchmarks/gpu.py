@@ -61,7 +61,10 @@ def main(argv: list[str]) -> None:
         **{recipe: (0, partial(full_size, recipe, str(device))) for recipe in DEEP},
         "tests": (180, partial(gpu_tests, 180)),
         "learning": (40 + 60 * options.minutes, partial(learning, options.minutes, str(device))),
-        "steps a second": (100, lambda: race("SpaceInvaders", 10, str(device))._asdict()),
+        "steps a second": (
+            100,
+            lambda: race("sb3", ("adam", "nature"), "SpaceInvaders", 8, str(device)),
+        ),
     }
 
     results: dict[str, Any] = {

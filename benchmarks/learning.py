@@ -15,13 +15,13 @@ import numpy as np
 
 from benchmarks import scoreboard
 from benchmarks.common import evaluate_run, run_module
-from benchmarks.speed import PEER_ENVS, peer_rate
+from benchmarks.speed import peer_runners, rates
 from dqn.analysis.report.logs import read_log
 from dqn.cli.overrides import read_overrides
 from dqn.settings.run import Settings
 from dqn.training.experiment import plan_experiment
 
-PEER_SECONDS = 10
+PEER_TURNS = 20
 CURVE_POINTS = 20
 
 
@@ -56,7 +56,7 @@ def main(argv: list[str]) -> None:
     options = parser.parse_args(argv)
 
     # The peer's best timing counts, since a slow one would give us more time.
-    rate = max(peer_rate("SpaceInvaders", PEER_SECONDS, envs, "cpu") for envs in PEER_ENVS * 2)
+    rate = max(rates(peer_runners("sb3"), "SpaceInvaders", PEER_TURNS, "cpu"))
     budget_minutes = scoreboard.BUDGET_STEPS / rate / 60
     minutes = options.budgets * budget_minutes
     print(f"The peer takes {rate:.0f} steps a second, so each run has {minutes:.1f} minutes.")

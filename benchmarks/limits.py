@@ -8,9 +8,11 @@ from functools import partial
 
 import numpy as np
 import torch
+from torch.utils.flop_counter import FlopCounterMode
 
 from benchmarks.common import FIRST_STEP, print_table
 from benchmarks.rounds import GAME, learning_agent, time_rounds
+from benchmarks.speed import PRECISIONS
 from dqn import api
 from dqn.analysis.scoring import play
 from dqn.envs.interface import Envs
@@ -19,16 +21,8 @@ from dqn.runtime.limits import usable_cores
 from dqn.runtime.products import times_transposed
 from dqn.training.experiment import plan_experiment
 
-ENVS, SECONDS = 16, 5
-STEPS_PER_UPDATE, BATCH = 4, 32
-LAYER_PRODUCTS = (20 * 20 * 32 * 256, 9 * 9 * 64 * 512, 7 * 7 * 64 * 576, 3136 * 512)
-"""Multiplications in each layer of the 2015 network, for one picture."""
-KERNELS = {
-    "aten::mkldnn_convolution": "Convolutions, forward",
-    "aten::convolution_backward": "Convolutions, backward",
-    "mkldnn::_linear_pointwise": "The dense layer",
-    "aten::_fused_adam_": "Adam",
-}
+ENVS, SECONDS = 16, 4
+RECIPES = ("adam", "rainbow", "iqn", "drq", "btr")
 
 
 def cpu_seconds(work: Callable[[], object], repeats: int) -> float:
@@ -51,47 +45,39 @@ def emulator_seconds(envs: Envs) -> float:
     return cpu_seconds(step, 200) / envs.count
 
 
-def arithmetic_seconds() -> float:
-    """For one update and its steps, if all their products ran as quickly as one large one does."""
-    forward = sum(LAYER_PRODUCTS)
-    # Labels, outputs and two gradients, of which the first layer needs one; then acting.
-    products = BATCH * (4 * forward - LAYER_PRODUCTS[0]) + STEPS_PER_UPDATE * forward
-    square = torch.rand(1024, 1024)
+def products_a_step(recipe: str) -> float:
+    """Multiplications and additions, in acting and learning, as PyTorch counts them."""
+    plain = {"agent": recipe, "device": "cpu", "executor": "plain", "precision": "float32"}
+    short = {"agent.collect_steps": 1}  # a step in each environment
+    with learning_agent(plain | short) as agent, FlopCounterMode(display=False) as counter:
+        steps = time_rounds(agent, 0).steps
+    return counter.get_total_flops() / steps
+
+
+def products_a_second(precision: torch.dtype) -> float:
+    """Of one core, on one large product."""
+    square = torch.rand(1024, 1024).to(precision)
     with open_lanes(0, kernel_threads=1):
-        return cpu_seconds(lambda: times_transposed(square, square), 20) * products / 1024**3
+        return 2 * 1024**3 / cpu_seconds(lambda: times_transposed(square, square), 20)
 
 
-def update_seconds() -> tuple[float, float]:
-    """Wall and CPU seconds for an update and its steps."""
-    with learning_agent({"agent": "adam", "device": "cpu"}) as agent:
-        time_rounds(agent, 0)  # oneDNN sets each kernel up at its first use
-        _, updates, wall, cpu = time_rounds(agent, SECONDS)
-    return wall / updates, cpu / updates
+def training(emulator: float) -> None:
+    """The limit: every product as quick as a large one, the emulator, and nothing else."""
+    cores = min(usable_cores(), 2)
 
+    def row(recipe: str) -> list[str]:
+        products, cells = products_a_step(recipe), [f"`{recipe}`"]
+        for precision in PRECISIONS:
+            with learning_agent(
+                {"agent": recipe, "device": "cpu", "precision": precision}
+            ) as agent:
+                time_rounds(agent, 0)  # oneDNN sets each kernel up at its first use
+                steps, _, seconds, _ = time_rounds(agent, SECONDS)
+            limit = cores / (products / products_a_second(getattr(torch, precision)) + emulator)
+            cells.append(f"{steps / seconds:.0f} of {limit:.0f}, {steps / seconds / limit:.0%}")
+        return cells
 
-def kernel_seconds() -> dict[str, float]:
-    """For an update and its steps. The profiler follows only one thread, so this runs inline."""
-    with learning_agent({"agent": "adam", "device": "cpu", "inline": True}) as agent:
-        time_rounds(agent, 0)
-        with torch.autograd.profiler.profile() as profile:
-            updates = time_rounds(agent, 0).updates
-    spent = {event.key: event.self_cpu_time_total / 1e6 for event in profile.key_averages()}
-    return {name: spent[kernel] / updates for kernel, name in KERNELS.items()}
-
-
-def training(step_seconds: float) -> None:
-    cores, emulator = min(usable_cores(), 2), STEPS_PER_UPDATE * step_seconds
-    wall, cpu = update_seconds()
-    spent = kernel_seconds() | {"The emulator": emulator}
-    spent["The rest: small kernels, Python and waiting for memory"] = cpu - sum(spent.values())
-    spent["Idle"] = cores * wall - cpu
-    rows = ((name, f"{1e3 * s:.1f}", f"{s / cores / wall:.0%}") for name, s in spent.items())
-    print_table(["An update of `adam`", "Core milliseconds", "Share"], rows)
-    limit, rate = (
-        STEPS_PER_UPDATE * cores / (arithmetic_seconds() + emulator),
-        STEPS_PER_UPDATE / wall,
-    )
-    print(f"{rate:.0f} steps a second, {rate / limit:.0%} of the limit of {limit:.0f}.\n")
+    print_table(["Steps a second, and the limit", *PRECISIONS], map(row, RECIPES))
 
 
 def evaluation(run: str) -> None:
@@ -118,7 +104,7 @@ def evaluation(run: str) -> None:
         ]
 
     header = ["Games", "Steps", "Seconds", "Of the limit", "With each game's reset in it"]
-    print_table(header, map(row, (6, 30, 60)))
+    print_table(header, map(row, (10, 30, 100)))
 
 
 def main(argv: list[str]) -> None:

@@ -1,51 +1,90 @@
-"""Steps a second beside Stable-Baselines3: the 2015 network, batch 32, an update per 4 steps."""
+"""Steps a second beside the fastest peer at the same settings: batch 32, an update per 4 steps.
+
+The trainers take turns of about a second, since a shared machine's speed drifts within minutes.
+"""
 
 import argparse
-from collections.abc import Iterator
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
 from importlib.util import find_spec
 from typing import NamedTuple
 
-from benchmarks.common import print_table, run_module, training_rate
+import numpy as np
+
+from benchmarks.common import print_table
 from dqn.errors import require_extra
 
 PEER_ENVS = (1, 8)
-PEER_MODULES = ("stable_baselines3", "cv2")
+PEER_MODULES = {"sb3": ("stable_baselines3", "cv2"), "tianshou": ("tianshou", "cv2")}
+PRECISIONS = ("float32", "bfloat16")
 
 
-class Race(NamedTuple):
-    game: str
-    peer: float | None
-    """None where it is not installed."""
-    adam: float
-    nature: float
+class Runner(NamedTuple):
+    library: str
+    recipe: str
+    option: object
+    """Our precision, or a peer's number of environments. Peers compute in float32."""
 
 
-def peer_rate(game: str, seconds: float, envs: int, device: str) -> float:
-    return float(run_module("benchmarks.peer", game, seconds, envs, device)[1])
+def rates(runners: Sequence[Runner], game: str, turns: int, device: str) -> list[float]:
+    with ExitStack() as stack:
+        errors = stack.enter_context(tempfile.TemporaryFile("w+"))
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": errors}
+
+        def start(runner: Runner) -> subprocess.Popen[str]:
+            command = [sys.executable, "-m", "benchmarks.runner", *map(str, runner), game, device]
+            return stack.enter_context(subprocess.Popen(command, text=True, **pipes))
+
+        def take_turn(child: subprocess.Popen[str]) -> list[float]:
+            print(1, file=child.stdin, flush=True)
+            if not (answer := child.stdout.readline()):
+                errors.seek(0)
+                raise RuntimeError(f"{child.args} failed:\n{errors.read()[-2000:]}")
+            return list(map(float, answer.split()))
+
+        children = list(map(start, runners))
+        _, *timed = [list(map(take_turn, children)) for _ in range(1 + turns)]
+    steps, seconds = np.sum(timed, axis=0).T
+    return (steps / seconds).tolist()
 
 
-def race(game: str, seconds: float, device: str) -> Race:
-    """The peer gets the better of 1 and 8 environments. Runs alternate, against drift."""
-    ours = (f"env={game}", f"device={device}")
-    peer, own = [], []
-    for envs, agent in zip(PEER_ENVS, ("adam", "nature"), strict=True):
-        if all(map(find_spec, PEER_MODULES)):
-            peer.append(peer_rate(game, seconds, envs, device))
-        own.append(training_rate(seconds, *ours, f"agent={agent}"))
-    return Race(game, max(peer, default=None), *own)
+def peer_runners(library: str, recipe: str = "adam") -> list[Runner]:
+    """The better of these counts."""
+    return [Runner(library, recipe, envs) for envs in PEER_ENVS]
+
+
+def race(library: str, recipes: Sequence[str], game: str, turns: int, device: str) -> dict:
+    """By recipe and precision. The peer's rate is None where it is not installed."""
+    ours = [Runner("dqn", recipe, precision) for recipe in recipes for precision in PRECISIONS]
+    is_there = all(map(find_spec, PEER_MODULES[library]))
+    peers = peer_runners(library, recipes[0]) if is_there else []
+    found = rates(ours + peers, game, turns, device)
+    named = {f"{run.recipe} {run.option}": rate for run, rate in zip(ours, found, strict=False)}
+    return named | {"peer": max(found[len(ours) :], default=None)}
 
 
 def main(argv: list[str]) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--games", nargs="+", default=["SpaceInvaders", "Pong", "Seaquest"])
-    parser.add_argument("--seconds", type=float, default=15)
+    parser.add_argument("--games", nargs="+", default=["SpaceInvaders", "Pong"])
+    parser.add_argument("--turns", type=int, default=8)
     parser.add_argument("--device", default="cpu")
     options = parser.parse_args(argv)
-    require_extra("peers", *PEER_MODULES)
+    require_extra("peers", *PEER_MODULES["sb3"], *PEER_MODULES["tianshou"])
 
     def rows() -> Iterator[list[str]]:
-        for game in options.games:
-            _, peer, *own = race(game, options.seconds, options.device)
-            yield [game, f"{peer:.0f}", *(f"{rate:.0f} ({rate / peer:.2f}x)" for rate in own)]
+        for library, recipes, games in (
+            ("sb3", ("adam", "nature"), options.games),
+            ("tianshou", ("rainbow",), options.games[:1]),
+            ("tianshou", ("iqn",), options.games[:1]),
+        ):
+            for game in games:
+                found = race(library, recipes, game, options.turns, options.device)
+                for recipe in recipes:
+                    own = (found[f"{recipe} {precision}"] for precision in PRECISIONS)
+                    cells = [f"{rate:.0f} ({rate / found['peer']:.2f}x)" for rate in own]
+                    yield [f"`{recipe}`, {game}", f"{found['peer']:.0f} ({library})", *cells]
 
-    print_table(["Steps a second", "Stable-Baselines3", "`adam`", "`nature`"], rows())
+    print_table(["Steps a second", "The peer, float32", *PRECISIONS], rows())
