@@ -16,7 +16,7 @@ pixels:
     batch_size: 64            # Muon's cost is per update, and at 64 it is under a tenth of one
     steps_per_update: 32      # each step is drawn twice: playing is cheaper than learning
     warmup_steps: 5_000       # there is little to learn from random play
-    replay_capacity: 500_000  # 3.5 GB, so that it fits a laptop
+    replay_capacity: 500_000  # half of a default run
     sampler:
       kind: prioritized       # rare events, such as a lost life, are drawn more often
       correction: {decay_steps: 200_000}
