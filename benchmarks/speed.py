@@ -18,7 +18,11 @@ from benchmarks.common import print_table
 from dqn.errors import require_extra
 
 PEER_ENVS = (1, 8)
-PEER_MODULES = {"sb3": ("stable_baselines3", "cv2"), "tianshou": ("tianshou", "cv2")}
+PEER_MODULES = {
+    "sb3": ("stable_baselines3", "cv2"),
+    "tianshou": ("tianshou", "cv2"),
+    "torchrl": ("torchrl", "cv2"),
+}
 PRECISIONS = ("float32", "bfloat16")
 
 
@@ -72,12 +76,12 @@ def main(argv: list[str]) -> None:
     parser.add_argument("--turns", type=int, default=8)
     parser.add_argument("--device", default="cpu")
     options = parser.parse_args(argv)
-    require_extra("peers", *PEER_MODULES["sb3"], *PEER_MODULES["tianshou"])
+    require_extra("peers", *(name for names in PEER_MODULES.values() for name in names))
 
     def rows() -> Iterator[list[str]]:
         for library, recipes, games in (
             ("sb3", ("adam", "nature"), options.games),
-            ("tianshou", ("rainbow",), options.games[:1]),
+            ("torchrl", ("rainbow",), options.games[:1]),
             ("tianshou", ("iqn",), options.games[:1]),
         ):
             for game in games:
