@@ -3,6 +3,7 @@
   python -m dqn.report runs=runs
   python -m dqn.report runs=runs/Pong,runs/Breakout out=paper figures=pdf
   python -m dqn.report runs=runs score=eval steps=1e5 published=drq
+  python -m dqn.report runs=runs band=ci 'names=fast:Ours;adam:DQN (Adam)'
 
 The page is index.html in `out`. Its figures and tables lie beside it as files.
 """
@@ -30,6 +31,14 @@ class ReportSettings(Section):
     and those named like a recipe in the report."""
     figures: Literal["svg", "png", "pdf"] = "svg"
     """The format of the figure files: svg, png or pdf."""
+    band: Literal["range", "ci", "none"] = "range"
+    """Around a curve: the range of the seeds, ci (a 95% confidence interval), or none."""
+    names: str | None = None
+    """New names for methods, as 'label:name;label:name'."""
+    colours: str | None = None
+    """Colours for methods, as 'label:red;label:#0b6fc2'."""
+    panels: bool = True
+    """Also write each panel of a figure as a file of its own."""
 
 
 def report(settings: ReportSettings) -> None:

@@ -1,8 +1,10 @@
-"""Learning curves: the mean and the range over seeds, and the published curves that go beside."""
+"""Learning curves: the mean and the spread over seeds, and the published curves that go beside."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
+from scipy.special import stdtrit
 
 from dqn.analysis.report.lacks import FAILURES, Lack
 from dqn.analysis.report.logs import Clock, Measure, Readings
@@ -13,6 +15,8 @@ from dqn.errors import UserError, did_you_mean
 from dqn.published.curves import BASELINES, Baseline
 
 MARKS = 60
+
+Band = Literal["range", "ci", "none"]
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,8 @@ class Curve:
     """All three are NaN wherever a seed has failed."""
     lacks: Array
     """[seeds, marks]"""
+    interval: tuple[Array, Array]
+    """Student's 95% interval for the mean. NaN with fewer than two seeds."""
 
     @property
     def seeds(self) -> Array:
@@ -52,6 +58,7 @@ class Panel:
     """Of the marks: frames, steps or seconds."""
     curves: list[Curve]
     baselines: list[Baseline]
+    band: Band
 
 
 def choose_baselines(asked: str, runs: list[Run]) -> list[Baseline]:
@@ -70,7 +77,12 @@ def choose_baselines(asked: str, runs: list[Run]) -> list[Baseline]:
 
 
 def make_panel(
-    suite: Suite, env: str, measure: Measure, clock: Clock, baselines: list[Baseline]
+    suite: Suite,
+    env: str,
+    measure: Measure,
+    clock: Clock,
+    baselines: list[Baseline],
+    band: Band = "range",
 ) -> Panel:
     in_frames = suite.is_atari and clock == "steps"
     curves, drawn = [], []
@@ -89,7 +101,7 @@ def make_panel(
         if in_frames and baseline.measure == measure and baseline.scores(env)
         if any(map(baseline.matches, drawn))
     ]
-    return Panel(env, measure, "frames" if in_frames else clock, curves, fitting)
+    return Panel(env, measure, "frames" if in_frames else clock, curves, fitting, band)
 
 
 def _marks(runs: list[Run], measure: Measure, clock: Clock) -> Array:
@@ -108,4 +120,8 @@ def _curve(label: str, marks: Array, seeds: list[Readings]) -> Curve:
     values = np.where(np.isin(lacks, FAILURES).any(axis=0), np.nan, [seed.values for seed in seeds])
     counts = np.isfinite(values).sum(axis=0)
     mean = np.nansum(values, axis=0) / np.where(counts, counts, np.nan)
-    return Curve(label, marks, mean, np.fmin.reduce(values), np.fmax.reduce(values), lacks)
+    freedom = np.where(counts > 1, counts - 1, np.nan)
+    error = np.sqrt(np.nansum((values - mean) ** 2, axis=0) / freedom / (freedom + 1))
+    margin = stdtrit(freedom, 0.975) * error
+    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+    return Curve(label, marks, mean, low, high, lacks, (mean - margin, mean + margin))

@@ -40,7 +40,7 @@ class ReportFolder:
     def _own_files(self) -> set[str]:
         if not (self.path / MANIFEST).exists():
             return set()
-        entries = (self.path / MANIFEST).read_text(errors="replace").splitlines()
+        entries = set((self.path / MANIFEST).read_text(errors="replace").splitlines())
         names = {entry.partition("  ")[2] for entry in entries}
         listed = (file for file in self.path.iterdir() if file.name in names and file.is_file())
         return {file.name for file in listed if _entry(file.name, file.read_bytes()) in entries}

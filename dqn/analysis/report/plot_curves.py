@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, LogLocator, MaxNLocator, NullLocator
 
-from dqn.analysis.report.curves import Curve, Panel
+from dqn.analysis.report.curves import Band, Curve, Panel
 from dqn.analysis.report.labels import printable
 from dqn.analysis.report.logs import Measure
 from dqn.analysis.report.style import GREY, INK, Colours, Ticks, draw_line, figure_with_legend
@@ -108,7 +108,7 @@ def _draw_panel(axes: Axes, panel: Panel, colours: Colours, logarithmic: bool, r
     for baseline in panel.baselines:
         axes.add_line(_published_line(baseline, shown_part(baseline, panel)))
     for curve in panel.curves:
-        _draw_curve(axes, curve, size, colours[curve.label])
+        _draw_curve(axes, curve, size, colours[curve.label], panel.band)
     for row, curve in enumerate(curve for curve in panel.curves if curve.has_failed.any()):
         _draw_failures(axes, curve.marks[curve.has_failed] / size, row, colours[curve.label])
     if logarithmic and shortest > 0:
@@ -132,10 +132,11 @@ def _draw_panel(axes: Axes, panel: Panel, colours: Colours, logarithmic: bool, r
     axes.grid()
 
 
-def _draw_curve(axes: Axes, curve: Curve, unit_size: float, colour: str) -> None:
+def _draw_curve(axes: Axes, curve: Curve, unit_size: float, colour: str, band: Band) -> None:
     marks, whole = curve.marks / unit_size, np.where(curve.is_partial, np.nan, curve.mean)
-    if curve.seeds.max() > 1:
-        axes.fill_between(marks, curve.low, curve.high, color=colour, alpha=0.16, lw=0)
+    if curve.seeds.max() > 1 and band != "none":
+        low, high = curve.interval if band == "ci" else (curve.low, curve.high)
+        axes.fill_between(marks, low, high, color=colour, alpha=0.16, lw=0)
     if curve.is_partial.any():
         draw_line(axes, marks, curve.mean, most_marked=0, color=colour, lw=1.2, ls=":", mfc="white")
     draw_line(axes, marks, whole, color=colour, lw=1.8)

@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
-from dqn.analysis.report.curves import Curve, Panel, make_panel
-from dqn.analysis.report.exhibits import Chart
+from dqn.analysis.report.curves import Band, Curve, Panel, make_panel
+from dqn.analysis.report.exhibits import Chart, file_words
 from dqn.analysis.report.lacks import FAILURES, Lack, explain
 from dqn.analysis.report.logs import FEWEST_GAMES, RECENT_SHARE, Clock, Measure
 from dqn.analysis.report.plot_curves import MEASURE_NAMES, plot_curves
@@ -22,10 +23,17 @@ _VIEWS: tuple[tuple[Measure, Clock], ...] = (
     ("policy_value", "steps"),
     ("q_error", "steps"),
 )
+_BANDS: dict[Band, str] = {
+    "range": ", and its band runs from the lowest seed to the highest",
+    "ci": ", and its band is Student's 95% confidence interval for that mean",
+    "none": "",
+}
 
 
-def all_panels(suite: Suite, baselines: list[Baseline]) -> list[Panel]:
-    panels = (make_panel(suite, env, *view, baselines) for view in _VIEWS for env in suite.envs)
+def all_panels(suite: Suite, baselines: list[Baseline], band: Band = "range") -> list[Panel]:
+    panels = (
+        make_panel(suite, env, *view, baselines, band) for view in _VIEWS for env in suite.envs
+    )
     return [panel for panel in panels if panel.curves]
 
 
@@ -33,15 +41,22 @@ def curve_charts(suite: Suite, panels: list[Panel], colours: Colours) -> Iterato
     """For Atari a chart for each view, with a panel for each game; otherwise one for all views."""
     charts: dict[tuple[str, str], list[Panel]] = {}
     for panel in panels:
-        name, title = "curves", "Learning curves"
-        if suite.is_atari:
-            clock = "time" if panel.unit == "seconds" else panel.unit
-            name = f"{panel.measure}-by-{clock}"
-            title = f"{MEASURE_NAMES[panel.measure]} against {clock}"
+        name, title = _view(panel) if suite.is_atari else ("curves", "Learning curves")
         charts.setdefault((name, title), []).append(panel)
     for (name, title), own in charts.items():
         credits = {f"{b.label}: {b.credit}": None for panel in own for b in panel.baselines}
-        yield Chart(name, title, _caption(own), plot_curves(own, colours), tuple(credits))
+        words = file_words(panel.env if suite.is_atari else _view(panel)[0] for panel in own)
+        alone = {
+            word: partial(plot_curves, [panel], colours)
+            for word, panel in zip(words, own, strict=True)
+        }
+        yield Chart(name, title, _caption(own), plot_curves(own, colours), tuple(credits), alone)
+
+
+def _view(panel: Panel) -> tuple[str, str]:
+    """A name for a file, and a title."""
+    clock = "time" if panel.unit == "seconds" else panel.unit
+    return f"{panel.measure}-by-{clock}", f"{MEASURE_NAMES[panel.measure]} against {clock}"
 
 
 def curve_points(panels: list[Panel]) -> Table:
@@ -52,18 +67,20 @@ def curve_points(panels: list[Panel]) -> Table:
         for point in _points(curve)
     ]
     columns = ["Method", "Env", "Measure", "Unit", "At", "Mean", "Lowest", "Highest", "Seeds"]
-    return Table("curves", "Points of the curves", "", [*columns, "Without a value"], rows)
+    columns += ["Without a value", "Mean low", "Mean high"]
+    return Table("curves", "Points of the curves", "", columns, rows)
 
 
 def _points(curve: Curve) -> Iterator[list[Cell]]:
     seeds = curve.seeds
     is_listed = (seeds > 0) | curve.has_failed | (curve.lacks == Lack.LOST).any(axis=0)
-    numbers = np.column_stack([curve.marks.round(6), curve.mean, curve.low, curve.high])
+    columns = [curve.marks.round(6), curve.mean, curve.low, curve.high, *curve.interval]
+    numbers = np.column_stack(columns)
     for point, count, lacks in zip(
         *(each[is_listed].tolist() for each in (numbers, seeds, curve.lacks.T)), strict=True
     ):
-        known = [None if math.isnan(number) else number for number in point]
-        yield [*known, count, explain(lacks) if any(lacks) else ""]
+        *known, low, high = [None if math.isnan(number) else number for number in point]
+        yield [*known, count, explain(lacks) if any(lacks) else "", low, high]
 
 
 def _caption(panels: list[Panel]) -> str:
@@ -73,7 +90,7 @@ def _caption(panels: list[Panel]) -> str:
     }
     reasons = ", or ".join(lack.reason for lack in FAILURES if lack in failures)
     sentences = {
-        "A line is the mean over seeds, and its band runs from the lowest seed to the highest.": (
+        f"A line is the mean over seeds{_BANDS[panels[0].band]}.": (
             any(len(curve.lacks) > 1 for curve in curves)
         ),
         "Each line is a single seed.": all(len(curve.lacks) == 1 for curve in curves),

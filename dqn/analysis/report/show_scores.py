@@ -1,6 +1,7 @@
 """The final scores of a suite: how they are defined, their aggregates, and each game's."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from dqn.analysis.report.comparison import aggregate, improvements, shared_games
 from dqn.analysis.report.exhibits import Chart, Exhibit, Remark
@@ -145,9 +146,9 @@ def _aggregates(
             f"On {games[0]}." if len(games) == 1 else f"On the {len(games)} games that all share."
         )
         figure = plot_aggregates(shared, names, colours, unit)
-        yield Chart(
-            "aggregates", "Aggregate scores", f"{scope} {meaning} {_INTERVALS}", figure, credits
-        )
+        alone = {n.lower(): partial(plot_aggregates, shared, [n], colours, unit) for n in names}
+        caption = f"{scope} {meaning} {_INTERVALS}"
+        yield Chart("aggregates", "Aggregate scores", caption, figure, credits, alone)
     else:
         yield Remark("Aggregate scores", "The methods share no game, so these cannot be compared.")
     if wider:

@@ -19,7 +19,22 @@ from dqn.basics import Array
 from dqn.digits import digits_for, significant
 
 INK, GREY, FAINT = "#1f2933", "#66707a", "#e6e9ed"
-PALETTE = ("#0b6fc2", "#e2640f", "#11966b", "#c23b8a", "#7651c9", "#c79a00", "#35b2d8", "#8a5a3b")
+PALETTE = {
+    "fast": "#0b6fc2",
+    "refit": "#e2640f",
+    "adam": "#11966b",
+    "nature": "#c23b8a",
+    "rainbow": "#7651c9",
+    "tabular": "#c79a00",
+    "pqn": "#35b2d8",
+    "model_based": "#8a5a3b",
+    "btr": "#c1121f",
+    "iqn": "#7cb518",
+    "munchausen": "#14306b",
+    "drq": "#f28cb1",
+    "online": "#4f5d2f",
+}
+"""A recipe has its own colour in every report. Other methods take those that are left."""
 LETTER_INCHES = 0.075
 LONGEST_LINE = 44
 
@@ -84,10 +99,10 @@ def house_style() -> AbstractContextManager[None]:
 
 
 def colours_for(labels: Sequence[str]) -> Colours:
-    if len(labels) <= len(PALETTE):
-        return dict(zip(labels, PALETTE, strict=False))
-    spectrum = matplotlib.colormaps["turbo"].resampled(len(labels))
-    return {label: to_hex(spectrum(index)) for index, label in enumerate(labels)}
+    free = [colour for recipe, colour in PALETTE.items() if recipe not in labels]
+    if len(labels) > len(PALETTE):
+        free = list(map(to_hex, matplotlib.colormaps["turbo"](np.linspace(0, 1, len(labels)))))
+    return {label: PALETTE.get(label) or free.pop(0) for label in labels}
 
 
 def wrap(label: str) -> str:

@@ -61,6 +61,7 @@ class Written:
 def report(tmp_path):
     def write(**keys):
         keys = {"runs": str(tmp_path / "runs"), "out": str(tmp_path / "report")} | keys
+        keys.setdefault("panels", False)  # which would be most of a test's time
         return Written(write_report(**ReportSettings(**keys).model_dump()))
 
     return write

@@ -23,7 +23,7 @@ def test_an_atari_report(make_run, report):
     make_run("adam", -3.05, agent="adam")
     make_run("begun", seed=9, steps=100, finished=False)
     make_run("unrated", 5.0, env="Pooyan")
-    written = report()
+    written = report(panels=True)
 
     adam, fast = written.rows("atari-aggregates.csv")
     assert (float(fast["IQM"]), float(fast["Mean"])) == pytest.approx((75, 62.5))
@@ -39,7 +39,8 @@ def test_an_atari_report(make_run, report):
 
     sources = re.findall(r'src="(.*?)"', written.page)
     images = {base64.b64decode(src.removeprefix("data:image/svg+xml;base64,")) for src in sources}
-    assert images == {path.read_bytes() for path in written.folder.glob("*.svg")}
+    panels = {*written.folder.glob("*-by-*-*.svg"), *written.folder.glob("*-aggregates-*.svg")}
+    assert images == {path.read_bytes() for path in {*written.folder.glob("*.svg")} - panels}
     links = set(re.findall(r'href="(.*?)"', written.page))
     assert links == {path.name for path in written.folder.glob("atari-*")}
 
