@@ -9,10 +9,11 @@ import numpy as np
 
 from dqn.digits import PLAIN_POWERS, decimals_for, significant
 from dqn.mdp.bellman import rounding_of
-from dqn.mdp.model import Grid
+from dqn.mdp.model import MDP, Floats, Grid
 from dqn.mdp.solution import Solution
 
 MAX_ROWS = 1000
+LEARNED_ROWS = 100
 # With more actions than this, a state's Q-values are listed by name, and not in columns.
 MAX_COLUMNS = 8
 DECIMALS = 4
@@ -31,13 +32,22 @@ def snapshot(solution: Solution) -> str:
     return grid_map(solution, solution.mdp.grid) if solution.mdp.grid else table(solution)
 
 
-def table(solution: Solution) -> str:
+def learned(mdp: MDP, q: Floats, distance: float | None) -> str:
+    """A learner's Q, and its largest distance from Q* if that is known."""
+    v = np.where(mdp.terminal, 0, q.max(axis=1))
+    text = table(Solution(mdp, v, q, False, math.inf, 0), LEARNED_ROWS, "The run's weights hold")
+    if distance is None:
+        return text
+    return f"{text}\n\nLargest distance from Q*: {significant(distance)}"
+
+
+def table(solution: Solution, most: int = MAX_ROWS, elsewhere: str = "format=json prints") -> str:
     """A line for each state: V, the Q of each allowed action, and all the best actions."""
     mdp, best, written = solution.mdp, solution.best_actions, _writer(solution)
     in_columns = len(mdp.actions) <= MAX_COLUMNS
     headings = [f"Q({action})" for action in mdp.actions] if in_columns else ["Q"]
     rows = [["state", "V", *headings, "best"]]
-    for state, name in enumerate(mdp.states[:MAX_ROWS]):
+    for state, name in enumerate(mdp.states[:most]):
         q = {
             mdp.actions[action]: written(solution.q[state, action])
             for action in np.flatnonzero(mdp.allowed[state]).tolist()
@@ -49,8 +59,8 @@ def table(solution: Solution) -> str:
         choice = ", ".join(compress(mdp.actions, best[state]))
         rows.append([name, written(solution.v[state]), *cells, choice or "(terminal)"])
     text = _aligned(rows, left=(0, len(rows[0]) - 1))
-    if len(mdp.states) > MAX_ROWS:
-        text += f"\n... and {len(mdp.states) - MAX_ROWS:,} more states. format=json prints all."
+    if len(mdp.states) > most:
+        text += f"\n... and {len(mdp.states) - most:,} more states. {elsewhere} all."
     return text
 
 

@@ -1,6 +1,7 @@
 """Evaluation during training: by playing, or on a finite MDP against the exact solution."""
 
 import json
+from contextlib import suppress
 from functools import cached_property, partial
 from typing import Any
 
@@ -8,8 +9,10 @@ import numpy as np
 
 from dqn.basics import Array, Episode, MayStop, State
 from dqn.envs.tasks import AtariTask, FiniteTask
+from dqn.errors import UserError
 from dqn.evaluation.play import Arena, summarize
 from dqn.evaluation.screens import CLIP_STEPS, Camera
+from dqn.mdp import display
 from dqn.mdp.model import MDP, named_q
 from dqn.mdp.planning import evaluate, solve
 from dqn.mdp.undiscounted import NeverEndsError
@@ -103,6 +106,17 @@ class Evaluator:
             return {}
         return {"Q": named_q(self._mdp, self._q_table(self._mdp, agent))}
 
+    def learned_text(self, agent: Agent) -> str:
+        """The table, for people. With evaluation off, only a small MDP is solved for this."""
+        assert self._mdp is not None
+        q, distance = self._q_table(self._mdp, agent), None
+        if not self._exact_q.size and len(q) <= MOST_STATES_IN_SUMMARY:
+            with suppress(UserError):  # at gamma 1 there may be no Q*
+                self._exact_q = solve(self._mdp).q
+        if self._exact_q.size:
+            distance = self._q_error(self._mdp, q)
+        return display.learned(self._mdp, q, distance)
+
     def _play(self, agent: Agent, metrics: Metrics, may_stop: MayStop) -> dict[str, Any]:
         settings, task = self._experiment.settings, self._experiment.task
         seed = derive_seed(settings.seed, "evaluation", agent.steps)
@@ -139,8 +153,10 @@ class Evaluator:
             policy_value = evaluate(mdp, q.argmax(axis=1)).start_value
         except NeverEndsError:  # at gamma 1, a policy that never finishes has no value
             policy_value = None
-        q_error = float(np.abs(q[mdp.allowed] - self._exact_q[mdp.allowed]).max())
-        return {"q_error": q_error, "policy_value": policy_value}
+        return {"q_error": self._q_error(mdp, q), "policy_value": policy_value}
+
+    def _q_error(self, mdp: MDP, q: Array) -> float:
+        return float(np.abs(q[mdp.allowed] - self._exact_q[mdp.allowed]).max())
 
     def _q_table(self, mdp: MDP, agent: Agent) -> Array:
         depth = self._experiment.settings.agent.frame_stack

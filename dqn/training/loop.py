@@ -87,6 +87,8 @@ class Loop:
             # logs exactly what a straight run does.
             self._report(may_stop, last=True)
             self._summarize("finished")
+        if settings.agent.method != "fitted_q" and not settings.log.quiet:
+            print(f"\n{self._evaluator.learned_text(agent)}\n", flush=True)
 
     def _attend(self, may_stop: MayStop) -> None:
         if self._agent.between_rounds:
