@@ -16,6 +16,8 @@ from dqn.errors import UserError, did_you_mean, user_path
 _imported_files: dict[Path, ModuleType] = {}
 given_objects: dict[str, Any] = {}
 """Those passed from Python to the run under way, by the names that stand for them."""
+factories = ModuleType("<python>")
+"""Holds each environment factory that this process has been given. No file stands behind it."""
 
 
 def names_code(setting: str) -> bool:
@@ -58,6 +60,12 @@ def load(reference: str) -> Any:
         return given_objects[reference]
     source, _, name = reference.rpartition(":")
     module = import_source(source)
+    if module is factories and not hasattr(module, name):
+        raise UserError(
+            f"env={reference} is a factory that was passed from Python. Pass it to api.train "
+            "again, which leaves a finished run as it is, and go on with dqn.api there. For the "
+            "commands, put it in a file and train with env=file.py:name."
+        )
     if not hasattr(module, name):
         raise UserError(f"{source} defines no {name}.{did_you_mean(name, dir(module))}")
     return getattr(module, name)
@@ -65,6 +73,8 @@ def load(reference: str) -> Any:
 
 def import_source(source: str) -> ModuleType:
     """Once, until it is forgotten: an edit does not reach a run that is under way."""
+    if source == factories.__name__:
+        return factories
     if not source.endswith(".py"):
         try:
             return importlib.import_module(source)

@@ -10,6 +10,7 @@ from typing import Any
 from dqn import usercode
 from dqn.basics import flatten
 from dqn.errors import UserError
+from dqn.training.factories import is_factory, name_factory
 
 PART_KEYS = ("agent.target", "agent.terms", "agent.bonus", "agent.exploration")
 CODE_KEYS = (*PART_KEYS, "env", "agent.network", "agent.loss", "callbacks")
@@ -33,11 +34,17 @@ def _name(key: str, plain: dict[str, Any], value: Any) -> Any:
         return os.fspath(value)
     if key not in CODE_KEYS or value is None or isinstance(value, str):
         return value
+    if key == "env" and is_factory(value):
+        return name_factory(value)
     is_object = not (isinstance(value, type) or inspect.isroutine(value))
     hides_settings = inspect.ismethod(value) or isinstance(value, partial)
-    hides_settings |= bool(getattr(value, "__closure__", None)) or (
-        is_object and key not in PART_KEYS
-    )
+    hides_settings |= bool(getattr(value, "__closure__", None)) and key != "env"
+    hides_settings |= is_object and key not in PART_KEYS
+    if key == "env" and is_object:
+        raise UserError(
+            f"env: {value} is one environment, and a run needs several. Pass a function that "
+            "makes one, as in: lambda: gymnasium.make(...)"
+        )
     if hides_settings and key != "callbacks":
         raise UserError(
             f"{key}: a run cannot record what {value!r} holds. Pass a class, or a plain function."

@@ -11,6 +11,7 @@ from dqn.digits import significant
 from dqn.training.experiment import Experiment
 
 PLAIN_LINE_SECONDS = 30
+NOTEBOOK_COLUMNS = 100
 
 
 def announcement(experiment: Experiment, device: str, memory: str, steps_done: int) -> str:
@@ -34,19 +35,21 @@ def announcement(experiment: Experiment, device: str, memory: str, steps_done: i
 
 
 class Progress:
-    """A bar on a terminal; elsewhere a plain line now and then."""
+    """A bar on a terminal or in a notebook; elsewhere a plain line now and then."""
 
     def __init__(self, steps: int, budget: int, seconds_left: float, quiet: bool) -> None:
         self._first_step, self._budget, self._seconds_left = steps, budget, seconds_left
         self._started = self._shown = time.monotonic()
         self._quiet = quiet
         self._bar: tqdm[Any] | None = None
-        if sys.stdout.isatty() and not quiet:
+        in_notebook = "ipykernel" in sys.modules  # whose output obeys a carriage return too
+        if (sys.stdout.isatty() or in_notebook) and not quiet:
             self._bar = tqdm(
                 total=budget,
                 initial=min(steps, budget),
                 file=sys.stdout,
-                dynamic_ncols=True,
+                ncols=NOTEBOOK_COLUMNS if in_notebook else None,
+                dynamic_ncols=not in_notebook,
                 bar_format="{percentage:3.0f}%|{bar}| {desc}",
             )
 
