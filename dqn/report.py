@@ -21,8 +21,8 @@ class ReportSettings(Section):
     out: str = "report"
     """The folder to write. Files in it that no report wrote are left alone."""
     score: Literal["auto", "training", "eval"] = "auto"
-    """What a run is scored by: its training games or its evaluations. auto is training, but on a
-    finite MDP the exact value of the policy."""
+    """What a run is scored by: its training games or its evaluations. auto is training, but eval
+    beside offline runs, and on a finite MDP the exact value of the policy."""
     steps: Count | None = None
     """Score every run at this step. By default, where the shortest finished run on the same
     environment ends."""

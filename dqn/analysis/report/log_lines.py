@@ -18,6 +18,7 @@ class Line(TypedDict):
     score: NotRequired[float | None]
     policy_value: NotRequired[float | None]
     q_error: NotRequired[float | None]
+    mean_max_q: NotRequired[float | None]
     length: NotRequired[Reading]
     scores: NotRequired[list[Any]]
     truncated: NotRequired[Annotated[int, Field(ge=0)]]

@@ -14,7 +14,7 @@ from dqn.analysis.report.log_lines import Line, read_lines
 from dqn.basics import Array
 
 Clock = Literal["steps", "seconds"]
-Measure = Literal["training", "eval", "policy_value", "q_error"]
+Measure = Literal["training", "eval", "policy_value", "q_error", "mean_max_q"]
 
 RECENT_SHARE, FEWEST_GAMES = 0.1, 10
 """A training score is a mean over this share of the run, stretched to hold this many games."""
@@ -24,6 +24,7 @@ _KIND_AND_FIELD: dict[Measure, tuple[str, str]] = {
     "eval": ("eval", "score"),
     "policy_value": ("eval", "policy_value"),
     "q_error": ("eval", "q_error"),
+    "mean_max_q": ("train", "mean_max_q"),
 }
 
 

@@ -24,6 +24,7 @@ MEASURE_NAMES: dict[Measure, str] = {
     "eval": "Evaluation score",
     "policy_value": "Value of the greedy policy",
     "q_error": "Largest distance from Q*",
+    "mean_max_q": "Mean of the largest Q",
 }
 LOG_AXIS_RATIO = 5
 """When one curve is this many times as long as another, a linear axis would hide the shorter."""

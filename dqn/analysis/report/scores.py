@@ -54,7 +54,7 @@ class Scores:
 def choose_measure(suite: Suite, asked: str) -> Measure:
     if asked != "training" and "policy_value" in suite.measures:
         return "policy_value"
-    return "eval" if asked == "eval" else "training"
+    return "eval" if asked == "eval" or (asked == "auto" and suite.has_offline) else "training"
 
 
 def score_runs(suite: Suite, measure: Measure, steps: int | None = None) -> Scores:

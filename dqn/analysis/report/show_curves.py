@@ -23,6 +23,8 @@ _VIEWS: tuple[tuple[Measure, Clock], ...] = (
     ("policy_value", "steps"),
     ("q_error", "steps"),
 )
+_OFFLINE_VIEW: tuple[Measure, Clock] = ("mean_max_q", "steps")
+"""It shows whether values settle or run away, and needs no environment."""
 _BANDS: dict[Band, str] = {
     "range": ", and its band runs from the lowest seed to the highest",
     "ci": ", and its band is Student's 95% confidence interval for that mean",
@@ -31,8 +33,9 @@ _BANDS: dict[Band, str] = {
 
 
 def all_panels(suite: Suite, baselines: list[Baseline], band: Band = "range") -> list[Panel]:
+    views = (*_VIEWS, _OFFLINE_VIEW) if suite.has_offline else _VIEWS
     panels = (
-        make_panel(suite, env, *view, baselines, band) for view in _VIEWS for env in suite.envs
+        make_panel(suite, env, *view, baselines, band) for view in views for env in suite.envs
     )
     return [panel for panel in panels if panel.curves]
 

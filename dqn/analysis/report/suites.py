@@ -39,6 +39,11 @@ class Suite:
         runs = (run for env in self.envs for run in self.runs_on(env))
         return {measure for run in runs for measure in run.log.traces}
 
+    @property
+    def has_offline(self) -> bool:
+        """Whether some method learnt from data, and so played no training games."""
+        return any(method.settings.get("agent.offline") for method in self.methods)
+
     def runs_on(self, env: str) -> list[Run]:
         return [run for method in self.methods for run in method.runs.get(env, [])]
 

@@ -125,3 +125,10 @@ def test_each_panel_is_a_file_and_the_csv_has_the_interval(make_run, report):
     first, *_, last = (row for row in written.rows("atari-curves.csv") if row["Env"] == "Pong")
     assert float(first["Mean high"]) == pytest.approx(2 + 12.7062)  # t at one degree of freedom
     assert (last["Seeds"], last["Mean high"]) == ("1", "")
+
+
+def test_beside_an_offline_run_scores_are_of_evaluations(make_run, report):
+    make_run("a", 1.0, evaluation=lambda _: {"score": 5.0}, **CARTPOLE)
+    offline = {"agent.offline": "steps.npz"}
+    make_run("b", 1.0, evaluation=lambda _: {"score": 7.0}, changes=offline, **CARTPOLE)
+    assert [row["Mean"] for row in report().rows("cartpole-v1-scores.csv")] == ["5.0", "7.0"]
