@@ -21,11 +21,13 @@ from dqn.agent.loss import Forward
 from dqn.agent.targets import Predict
 from dqn.analysis.policy import Policy, load_policy
 from dqn.analysis.scoring import evaluate
+from dqn.cli import exports
 from dqn.errors import UserError, require_extra
 from dqn.networks.heads import Backup
 from dqn.replay.batches import Batch
 from dqn.runs.folder import LOG
 from dqn.runs.signals import Stopped
+from dqn.schema import validate
 from dqn.training import start
 from dqn.training.callbacks import Report
 from dqn.training.experiment import plan_experiment
@@ -47,6 +49,7 @@ __all__ = [
     "Setup",
     "UserError",
     "evaluate",
+    "export",
     "load_policy",
     "train",
 ]
@@ -81,3 +84,9 @@ def train(env: Any = None, overrides: Mapping[str, Any] | None = None, **keys: A
         except Stopped as stop:
             stop.add_note("The run is saved. The same call continues it.")
             raise
+
+
+def export(run: str | Path, out: str | Path | None = None, **keys: Any) -> Path:
+    """Write a run's policy or its replay, with the keys of `dqn.export`, and return the file."""
+    given = {"run": str(run), "out": out and str(out), **keys}
+    return exports.export(validate(exports.ExportKeys, given))[0]

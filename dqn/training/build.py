@@ -30,9 +30,9 @@ from dqn.runtime.seeds import derive_seed
 from dqn.settings.run import Settings
 from dqn.training.build_method import build_method
 from dqn.training.build_network import build_network
+from dqn.training.build_replay import ReplayBuilder
 from dqn.training.experiment import Experiment
 from dqn.training.machine import Machine
-from dqn.training.offline import load_replay
 from dqn.training.parts import Parts, Setup
 from dqn.usercode import names_code
 
@@ -47,7 +47,10 @@ def build_agent(experiment: Experiment, machine: Machine) -> Iterator[FittedQ]:
     ):
         make_envs = partial(task.make, protocol=settings.protocol, threads=machine.cores)
         making_envs = actor_lanes.start(make_envs, agent.envs)
-        typical = torch.as_tensor(typical_observations(make_envs(1), agent.frame_stack, seed))
+        replay = ReplayBuilder(experiment)
+        if (seen := replay.typical) is None:
+            seen = typical_observations(make_envs(1), agent.frame_stack, seed)
+        typical = torch.as_tensor(seen)
 
         def make_fresh(number: int) -> tuple[QNetwork, Parts]:
             network = build_network(agent, task.spec, typical, derive_seed(seed, "weights", number))
@@ -57,8 +60,7 @@ def build_agent(experiment: Experiment, machine: Machine) -> Iterator[FittedQ]:
 
         online, parts = make_fresh(0)
         online.precision = getattr(torch, machine.precision)
-        shape = (task.spec, agent.envs, agent.replay_capacity, agent.frame_stack)
-        ring = Ring(*shape, machine.replay_device, samples=typical[:, -1].numpy())
+        ring = replay.ring(machine.replay_device, seen)
         steps_per_update = Fraction(agent.steps_per_update).limit_denominator(10_000)
         cadence = Cadence(agent.round_steps, agent.warmup_steps, steps_per_update, agent.overlap)
         executor = _executor(machine, actor_lanes, learner_lanes)
@@ -74,7 +76,7 @@ def build_agent(experiment: Experiment, machine: Machine) -> Iterator[FittedQ]:
             one_step = BatchReader(ring, 1, agent.gamma, device)
             built.bonus = Bonus(parts.bonus(agent.bonus), one_step, task.spec.reward_unit)
         if agent.offline:
-            built.load_replay = partial(load_replay, agent.offline, ring, machine.cores)
+            built.load_replay = partial(replay.fill, ring, machine.cores)
         if device.type == "cuda" and machine.executor != "plain":
             built.graphs = capture_graphs(built)
         yield built

@@ -13,6 +13,7 @@ from dqn.runs.checkpoint import saving_bytes
 from dqn.runtime.device import CPU, choose_device, has_bfloat16, own_memory
 from dqn.runtime.limits import require_memory, usable_cores, usable_memory
 from dqn.settings.run import Precision
+from dqn.training.build_replay import ring_shape
 from dqn.training.experiment import Experiment
 from dqn.usercode import names_code
 
@@ -51,10 +52,7 @@ class Machine:
 
 def replay_bytes(experiment: Experiment, device: torch.device = CPU) -> tuple[int, int]:
     """As expected, and at most."""
-    agent = experiment.settings.agent
-    return Ring.bytes_needed(
-        experiment.task.spec, agent.envs, agent.replay_capacity, agent.frame_stack, device
-    )
+    return Ring.bytes_needed(*ring_shape(experiment), device)
 
 
 def working_bytes(experiment: Experiment, cores: int) -> int:

@@ -7,8 +7,11 @@ from typing import Any
 
 from tqdm import tqdm
 
+from dqn import usercode
 from dqn.digits import significant
+from dqn.envs.absent import is_absent
 from dqn.training.experiment import Experiment
+from dqn.training.sources import named_code
 
 PLAIN_LINE_SECONDS = 30
 NOTEBOOK_COLUMNS = 100
@@ -25,6 +28,7 @@ def announcement(experiment: Experiment, device: str, memory: str, steps_done: i
         **({"protocol": settings.protocol.name} if settings.protocol else {}),
         **({"start from": settings.start_from} if settings.start_from else {}),
         **({"fork of": fork.path + forked_at} if fork else {}),
+        **({"data": data} if (data := settings.agent.offline) else {}),
         "device": device,
         "memory": memory,
         "run folder": f"{folder}"
@@ -76,3 +80,14 @@ class Progress:
     def close(self) -> None:
         if self._bar is not None:
             self._bar.close()
+
+
+def next_step(experiment: Experiment) -> str:
+    """What to do with a run that has finished."""
+    settings, folder = experiment.settings, experiment.folder.path
+    if settings.env.startswith(usercode.factories.__name__):
+        return "Score it with: api.evaluate(api.load_policy(run.path))"
+    keys = shlex.join([f"run={folder}", *["trust=true"] * bool(named_code(settings))])
+    if is_absent(settings.env):
+        return f"Export it with: python -m dqn.export {keys}"
+    return f"Score it with: python -m dqn.evaluate {keys}"
