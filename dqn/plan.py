@@ -5,6 +5,7 @@ Examples:
   python -m dqn.plan mdp=farm gamma=1 horizon=3 show_sweeps=true
   python -m dqn.plan mdp=grid4x4 policy=uniform method=sweeps max_iterations=3 show_sweeps=true
   python -m dqn.plan mdp=FrozenLake-v1 method=policy_iteration figure=lake.png
+  python -m dqn.plan mdp=FrozenLake-v1 env_args.is_slippery=false
   python -m dqn.plan mdp=my_mdp.yaml format=json
 """
 
@@ -25,6 +26,7 @@ from dqn.mdp.policies import as_probabilities, uniform_policy
 from dqn.mdp.solution import Solution
 from dqn.outputs import require_free
 from dqn.schema import Section
+from dqn.settings.code import Keywords
 
 FIGURE_SUFFIXES = (".png", ".svg", ".pdf")
 
@@ -32,6 +34,8 @@ FIGURE_SUFFIXES = (".png", ".svg", ".pdf")
 class PlanSettings(Section):
     mdp: str
     """farm, grid4x4, grid2x3, riverswim, a Gymnasium toy-text id, or a YAML or JSON file."""
+    env_args: Keywords = Field(default_factory=dict)
+    """Arguments of a toy-text environment, as env_args.NAME=value."""
     gamma: float | None = Field(None, ge=0, le=1)
     """Overrides the MDP's own discount; 0 to 1 inclusive."""
     method: Literal[planning.Method, planning.EvaluationMethod] = "auto"
@@ -59,7 +63,7 @@ class PlanSettings(Section):
 
 def plan(settings: PlanSettings) -> None:
     figure = _figure_path(settings.figure) if settings.figure else None
-    mdp = load_mdp(settings.mdp, settings.gamma)
+    mdp = load_mdp(settings.mdp, settings.gamma, settings.env_args)
     sweeps: list[dict[str, Any]] = []
 
     def show_sweep(estimate: Solution) -> None:

@@ -5,6 +5,7 @@ import textwrap
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from dqn.basics import nest
 from dqn.cli.overrides import read_overrides
 from dqn.errors import UserError
 from dqn.runs.signals import Stopped
@@ -14,7 +15,7 @@ from dqn.schema import AnySection, Section, keys_of, validate
 def run_command(usage: str, schema: type[AnySection], job: Callable[[AnySection], None]) -> None:
     """Read the command line into `schema`, and do the job."""
     with command_line(usage, schema) as arguments:
-        job(validate(schema, read_overrides(schema, arguments)))
+        job(validate(schema, nest(read_overrides(schema, arguments))))
 
 
 @contextmanager

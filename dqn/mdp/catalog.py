@@ -1,7 +1,8 @@
 """From what a user types to an MDP: a built-in name, a Gymnasium toy-text id, or a file."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import Any
 
 from dqn.errors import UserError, did_you_mean
 from dqn.mdp import examples
@@ -24,12 +25,18 @@ def names_mdp(name: str) -> bool:
     return name in BUILT_IN or is_toy_text(name) or name.lower().endswith(FILE_SUFFIXES)
 
 
-def load_mdp(name: str, gamma: float | None = None) -> MDP:
-    """The named MDP. `gamma` overrides its own."""
+def load_mdp(
+    name: str, gamma: float | None = None, env_args: Mapping[str, Any] = {}, masked: bool = False
+) -> MDP:
+    """The named MDP. `gamma` overrides its own. The rest is for toy-text environments."""
+    if env_args and names_mdp(name) and not is_toy_text(name):
+        raise UserError(
+            f"env_args is for Gymnasium's environments, and {name} takes none. Drop it."
+        )
     if name in BUILT_IN:
         mdp = BUILT_IN[name]()
     elif is_toy_text(name):
-        mdp = load_toy_text(name)
+        mdp = load_toy_text(name, env_args, masked)
     elif names_mdp(name) or Path(name).is_file():
         return read_mdp(name, gamma)
     else:

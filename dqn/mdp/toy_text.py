@@ -1,6 +1,7 @@
 """Gymnasium's toy-text environments, read from their transition tables."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -27,23 +28,59 @@ def is_toy_text(name: str) -> bool:
     return _family(name) in FAMILIES
 
 
-def load_toy_text(name: str) -> MDP:
-    """The environment's model. States and actions are named by Gymnasium's numbers."""
+def gives_mask(name: str) -> bool:
+    return _family(name) == "Taxi"
+
+
+def full_id(name: str) -> str:
+    """A family's name alone means its newest version."""
     import gymnasium
 
     family = _family(name)
     versions = [known for known in gymnasium.registry if _family(known) == family]
     if not versions or name not in (family, *versions):
         raise UserError(f"This Gymnasium has no {name}. Use {' or '.join(versions) or 'another'}.")
-    spec = gymnasium.spec(versions[-1] if name == family else name)
-    with gymnasium.make(spec) as wrapped:
-        env: Any = wrapped.unwrapped
-        mdp = from_table(env.P, env.initial_state_distrib, starts_anywhere=False)
+    return versions[-1] if name == family else name
+
+
+def load_toy_text(name: str, arguments: Mapping[str, Any] = {}, masked: bool = False) -> MDP:
+    """The environment's model. States and actions are named by Gymnasium's numbers.
+
+    With `masked`, each state has only the actions that the environment's mask allows.
+    """
+    import gymnasium
+
+    name = full_id(name)
+    _refuse_what_no_table_holds(name, arguments)
+    try:
+        wrapped: Any = gymnasium.make(name, **arguments)
+    except Exception as error:
+        given = " ".join(f"env_args.{key}={value}" for key, value in arguments.items())
+        raise UserError(f"{name} cannot be made with {given}: {error!r}") from None
+    with wrapped:
+        env = wrapped.unwrapped
+        table = env.P
+        if masked:
+            table = {s: {a: table[s][a] for a in env.action_mask(s).nonzero()[0]} for s in table}
+        mdp = from_table(table, env.initial_state_distrib, starts_anywhere=False)
         grid = None
-        if arrows := FAMILIES[family]:
+        if arrows := FAMILIES[_family(name)]:
             rows, columns = env.desc.shape if hasattr(env, "desc") else env.shape
             grid = Grid(rows, columns, arrows)
-    return replace(mdp, time_limit=spec.max_episode_steps, grid=grid)
+    return replace(mdp, time_limit=wrapped.spec.max_episode_steps, grid=grid)
+
+
+def _refuse_what_no_table_holds(name: str, arguments: Mapping[str, Any]) -> None:
+    if arguments.get("fickle_passenger"):
+        raise UserError(
+            f"env_args.fickle_passenger is not in the transition table of {name}, so it cannot be "
+            f"planned or learnt by table. To train a network on it, write env=gymnasium:{name}."
+        )
+    if arguments.get("map_name", "") is None and not arguments.get("desc"):
+        raise UserError(
+            "env_args.map_name=null draws another lake each time. Give one, as in "
+            "env_args.desc=[SFF,FHF,FFG]."
+        )
 
 
 def from_table(

@@ -29,7 +29,8 @@ def _number(given: Any) -> Any:
 
 Code = Annotated[str, one_of_or_code()]
 CodeList = Annotated[tuple[Code, ...], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
-Arguments = dict[str, dict[str, Annotated[JsonValue, BeforeValidator(_number)]]]
+Keywords = dict[str, Annotated[JsonValue, BeforeValidator(_number)]]
+Arguments = dict[str, Keywords]
 """By the name of the class or function, and then by the name of its argument."""
 
 
