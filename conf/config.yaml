@@ -68,6 +68,24 @@ vector:
       epsilon: {end: 0.02, decay_steps: 20_000}
       temperature: {decay_steps: 20_000}
 
+# On top of vector: boards and small views, such as MinAtar's and MiniGrid's.
+grid:
+  steps: 1_000_000
+  eval: {every_steps: 50_000}
+  log: {every_steps: 5_000}
+  agent:
+    warmup_steps: 5_000
+    batch_size: 64
+    steps_per_update: 16
+    target_every_steps: 1_024
+    network: {kind: grid, channels: [16, 32], hidden: [128]}
+    optimizer: {decay_steps: 1_000_000}
+    sampler:
+      correction: {decay_steps: 1_000_000}
+    exploration:
+      epsilon: {end: 0.1, decay_steps: 50_000}  # at 0.02, MinAtar's Breakout stalled near 6
+      temperature: {decay_steps: 50_000}
+
 # Finite MDPs, where the aim is the whole of Q*, so poor actions must keep being tried.
 finite:
   steps: 200_000

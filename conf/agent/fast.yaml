@@ -56,3 +56,14 @@ vector:
     play_frozen: true
     target: {kind: advantage, scale: 0.5}
     optimizer: {decay_steps: 200_000}
+
+# On top of vector, with what serves on pictures.
+grid:
+  steps: 2_000_000
+  agent:
+    steps_per_update: 32
+    n_steps: 3
+    target_rate: 0.03
+    target: {scale: 0.8}
+    sampler: prioritized
+    optimizer: {kind: muon, rate: 2.0e-3, final_rate: 3.0e-4, decay_steps: 1_000_000, eps: 1.0e-5}

@@ -69,7 +69,7 @@ class Actor:
         return Row(actions, rewards, stops, step.ended, step.frames, step.final_frames)
 
     def _keep_score(self, step: Step) -> list[Episode]:
-        self._scores += step.rewards
+        self._scores += step.points
         self._lengths += 1
         episodes = []
         for env in np.flatnonzero(step.ended).tolist():

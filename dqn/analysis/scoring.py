@@ -28,7 +28,7 @@ def evaluate(
         require_free(video)
         camera = Camera(task, settings)
     games = play(policy, episodes, seed, epsilon, max_steps)
-    result = {"env": settings.env, "step": policy.step} | summarize(settings.env, games)
+    result = {"env": settings.env, "step": policy.step} | summarize(settings.game, games)
     if video:
         from dqn.analysis.video import write_video
 

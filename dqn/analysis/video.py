@@ -22,8 +22,9 @@ def write_video(path: Path, screens: Iterable[Array], per_second: float) -> None
         )
         for number, screen in enumerate(screens):
             # The format halves the colour's resolution, which would smear one-pixel sprites.
-            if max(screen.shape) <= SMALL_SCREEN:
-                screen = screen.repeat(2, axis=0).repeat(2, axis=1)
+            if (longest := max(screen.shape)) <= SMALL_SCREEN:
+                times = 2 * max(1, SMALL_SCREEN // (2 * longest))
+                screen = screen.repeat(times, axis=0).repeat(times, axis=1)
             if number == 0:
                 stream.height, stream.width = (side + side % 2 for side in screen.shape[:2])
             container.mux(stream.encode(av.VideoFrame.from_ndarray(screen, format="rgb24")))

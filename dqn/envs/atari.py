@@ -24,6 +24,7 @@ class AtariEnvs:
         limit_frames: int,
         threads: int = 1,
         full_picture: bool = False,
+        full_action_space: bool = False,
     ) -> None:
         """`full_picture` gives the colour screen in place of the grey square; play is the same."""
         height, width = _screen_size(rom) if full_picture else (SCREEN_SIDE, SCREEN_SIDE)
@@ -42,7 +43,7 @@ class AtariEnvs:
             img_height=height,
             img_width=width,
             grayscale=not full_picture,
-            full_action_space=False,
+            full_action_space=full_action_space,
             use_fire_reset=False,
             reward_clipping=False,
             episodic_life=False,  # it would restart the whole game at each lost life

@@ -6,7 +6,7 @@ import numpy as np
 
 from dqn.basics import Array
 from dqn.envs.checked import CheckedEnv, GymEnv
-from dqn.envs.interface import EnvSpec, Step
+from dqn.envs.interface import LOST_LIFE, EnvSpec, Step
 
 
 class GymEnvs:
@@ -26,17 +26,17 @@ class GymEnvs:
 
     def receive(self) -> Step:
         final_frames = np.zeros_like(self._frames)
-        rewards = np.zeros(self.count)
+        rewards, points = np.zeros((2, self.count))
         terminated, truncated, lost_life = np.zeros((3, self.count), bool)
         infos = []
         for i, (env, action) in enumerate(zip(self._envs, self._actions, strict=True)):
             frame, rewards[i], terminated[i], truncated[i] = env.step(action)
+            points[i], lost_life[i] = env.points, env.info.get(LOST_LIFE, False)
             infos.append(env.info)
             if terminated[i] or truncated[i]:
                 infos[i] = dict(env.info)  # which a reset may clear
                 final_frames[i] = 0 if frame is None else frame
                 frame = env.reset()
             self._frames[i] = frame
-        return Step(
-            self._frames.copy(), rewards, terminated, truncated, lost_life, final_frames, infos
-        )
+        frames = self._frames.copy()
+        return Step(frames, rewards, terminated, truncated, lost_life, final_frames, infos, points)

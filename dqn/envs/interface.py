@@ -8,9 +8,10 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from dqn.basics import Array
+from dqn.envs.layout import Layout
 
-SMALLEST_IMAGE = 36
-"""The convolutions need this many pixels a side; a smaller picture is taken as a vector."""
+LOST_LIFE = "dqn.lost_life"
+"""In the `info` of an Atari game, so that it passes through wrappers."""
 
 
 @dataclass(frozen=True)
@@ -26,14 +27,24 @@ class EnvSpec:
     """The learner sees rewards in this unit, so that one learning rate suits every finite MDP."""
     time_limit: int = 0
     """In steps, if a Gymnasium environment states one."""
+    layout: Layout | None = None
+    """Of a Gymnasium environment's frames. Without one, bytes are a screen."""
 
     @property
     def frame_bytes(self) -> int:
         return math.prod(self.frame_shape) * np.dtype(self.frame_dtype).itemsize
 
     @property
+    def parts(self) -> Layout:
+        if self.layout:
+            return self.layout
+        if self.frame_dtype == "uint8":
+            return Layout(picture=self.frame_shape, dtype="uint8", is_screen=True)
+        return Layout(vector=self.frame_shape)
+
+    @property
     def is_image(self) -> bool:
-        return self.frame_dtype == "uint8"
+        return bool(self.parts.picture)
 
 
 class Step(NamedTuple):
@@ -48,6 +59,13 @@ class Step(NamedTuple):
     final_frames: Array
     """Where a game ended, its last frame. Other rows mean nothing."""
     infos: Sequence[Mapping[str, Any]] = ()
+    raw_rewards: Array = np.zeros(0)
+    """Only under wrappers, which may change `rewards`."""
+
+    @property
+    def points(self) -> Array:
+        """What the step adds to each score."""
+        return self.raw_rewards if len(self.raw_rewards) else self.rewards
 
     @property
     def ended(self) -> Array:

@@ -7,7 +7,8 @@ for float32, or a value just out of bounds.
 import math
 import reprlib
 from collections.abc import Callable
-from functools import partial
+from functools import partial, reduce
+from operator import getitem
 from typing import Any
 
 import numpy as np
@@ -15,20 +16,18 @@ from gymnasium import spaces
 
 from dqn.basics import Array
 from dqn.envs.interface import EnvSpec
-
-Space = spaces.Space[Any]
+from dqn.envs.layout import Layout, Place, Space, fields, spell
 
 
 class MisfitError(Exception):
     """Says which part of an observation does not fit its space, and the mend."""
 
 
-def frame_reader(space: Space, spec: EnvSpec) -> Callable[[Any], Array]:
+def frame_reader(space: Space, spec: EnvSpec) -> Callable[..., Array]:
+    """It takes an observation, and where there are masks the actions that are `allowed`."""
     if spec.allowed is not None:  # a finite MDP, whose frames are our own state numbers
-        return np.asarray
-    if spec.is_image:
-        return partial(_picture, space)
-    return partial(_vector, space)
+        return partial(_state, len(spec.allowed))
+    return partial(_frame, space, spec.parts, list(fields(space)))
 
 
 def sketch(value: object) -> str:
@@ -38,16 +37,39 @@ def sketch(value: object) -> str:
     return reprlib.repr(value)
 
 
-def _vector(space: Space, value: Any) -> Any:
-    return spaces.flatten(space, _fitted(space, value, "observation"))
+def _state(count: int, value: Any) -> Any:
+    if type(value) is int and 0 <= value < count:
+        return value
+    return _choices(spaces.Discrete(count), count, value, "observation")
 
 
-def _picture(space: Any, value: Any) -> Array:
-    picture = _numbers(space, value, "observation")
-    if picture.squeeze().shape != tuple(side for side in space.shape if side != 1):
-        raise _wrong_shape(space, picture, "observation")
-    picture = picture.reshape(space.shape)
-    return np.moveaxis(picture, -1, 0) if picture.ndim == 3 else picture
+def _frame(
+    space: Space,
+    layout: Layout,
+    parts: list[tuple[Place, Any]],
+    value: Any,
+    allowed: Array | None = None,
+) -> Array:
+    fitted, pictures, numbers = _fitted(space, value, "observation"), [], []
+    for place, part in parts:
+        field = reduce(getitem, place, fitted)
+        if layout.picture and place == layout.place:
+            pictures.append(_picture(part, field, layout))
+        else:
+            numbers.append(np.asarray(spaces.flatten(part, field), np.float32))
+    if not layout.is_mixed:
+        return pictures[0] if pictures else np.concatenate(numbers).reshape(layout.vector)
+    flags = [np.zeros(layout.mask) if allowed is None else ~allowed]
+    row = [*map(np.ravel, pictures), *(part.view(layout.dtype) for part in numbers), *flags]
+    return np.concatenate(row, dtype=layout.dtype, casting="unsafe")
+
+
+def _picture(space: Any, picture: Array, layout: Layout) -> Array:
+    if picture.shape != space.shape:
+        if picture.squeeze().shape != tuple(side for side in space.shape if side != 1):
+            raise _wrong_shape(space, picture, spell(layout.place))
+        picture = picture.reshape(space.shape)
+    return picture.swapaxes(-1, -2).swapaxes(-2, -3) if layout.channels_last else picture
 
 
 def _fitted(space: Space, value: Any, where: str) -> Any:

@@ -21,6 +21,9 @@ def typical_observations(env: Envs, stack_depth: int, seed: int) -> Array:
         len(env.spec.action_names), size=(COUNT, STEPS_APART)
     ):
         for action in burst:
+            if flags := env.spec.parts.mask:
+                allowed = np.flatnonzero(stack.observations[0, -1, -flags:] == 0)
+                action = allowed[action % len(allowed)]
             env.send(np.array([action]))
             step = env.receive()
             stack.push(step.frames, step.ended)

@@ -113,7 +113,7 @@ class _Seat:
 
     def plays_on(self, limit: int) -> bool:
         step = self.env.receive()
-        self._game.score += step.rewards.item()
+        self._game.score += step.points.item()
         self._game.truncated = not step.terminated.item()
         self.stack.push(step.frames, ended := step.ended)
         return not ended.item() and len(self._game.actions) < limit

@@ -9,8 +9,9 @@ import numpy as np
 from PIL import Image
 
 from dqn.basics import FRAMES_PER_STEP, Array
+from dqn.envs.actions import Actions
 from dqn.envs.interface import Envs
-from dqn.envs.tasks import AtariTask, GymTask, Task
+from dqn.envs.tasks import AtariTask, Task
 from dqn.errors import UserError
 from dqn.evaluation.play import Game
 from dqn.settings.run import Settings
@@ -32,11 +33,13 @@ class Camera:
 
     def __init__(self, task: Task, settings: Settings) -> None:
         self.steps_per_second = 60 // FRAMES_PER_STEP
-        if isinstance(task, AtariTask):
-            self._atari = task.make(1, settings.protocol, colour=True)
-        elif isinstance(task, GymTask):
+        self._film = self._film_gym
+        if isinstance(task, AtariTask) and not settings.wrappers:
+            self._atari, self._film = task.make(1, settings.protocol, colour=True), self._film_atari
+        elif task.kind != "finite":
             try:
-                self._gym = task.make_one(render_mode="rgb_array")
+                self._gym = task.maker(settings.protocol)(render_mode="rgb_array")
+                self._actions = Actions(task.name, self._gym.action_space)
                 self._gym.reset()
                 if self._gym.render() is None:
                     raise NotImplementedError("it renders nothing")
@@ -45,7 +48,6 @@ class Camera:
             self.steps_per_second = self._gym.metadata.get("render_fps", self.steps_per_second)
         else:
             raise UserError(f"{task.name} is a finite MDP, which has no picture.")
-        self._film = self._film_atari if isinstance(task, AtariTask) else self._film_gym
 
     def screens(self, game: Game) -> Iterator[Array]:
         """[height, width, 3], one for each action."""
@@ -67,5 +69,8 @@ class Camera:
     def _film_gym(self, game: Game) -> Iterator[Array]:
         self._gym.reset(seed=game.seed)
         for action in game.actions:
-            yield np.asarray(self._gym.render())
-            self._gym.step(action + getattr(self._gym.action_space, "start", 0))
+            screen = np.asarray(self._gym.render())
+            if screen.dtype.kind == "f" and screen.max() <= 1:  # as MinAtar draws
+                screen = screen * 255
+            yield screen.astype(np.uint8, copy=False)
+            self._gym.step(self._actions[action])

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from dqn.networks.gaps import Widening
 from dqn.networks.heads import Head
 from dqn.networks.layers import NoisyLinear, SpectralConv2d
+from dqn.networks.mixed import Mixed
 
 
 class Prediction(NamedTuple):
@@ -109,6 +110,8 @@ class QNetwork(nn.Module):
         values = self.head.values(atoms)
         if self.allowed is not None:
             values = values.where(self.allowed[observations[:, -1]], -torch.inf)
+        if isinstance(self.torso, Mixed):
+            values = self.torso.masked(values, observations)
         return Prediction(values, atoms)
 
     def values(self, observations: Tensor) -> Tensor:

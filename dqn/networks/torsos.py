@@ -44,6 +44,21 @@ class Picture(nn.Module):
         return torch.channel_shuffle(as_channels, depth).view(-1, height, width, depth)
 
 
+class Planes(nn.Module):
+    """Like `Picture`, for values of any range: each plane is scaled by its largest typical one."""
+
+    def __init__(self, typical: Tensor, centre: bool) -> None:
+        super().__init__()
+        planes = typical.flatten(1, -3).float()
+        largest = planes.abs().amax((0, 2, 3))[:, None, None]
+        self.scale = nn.Buffer(1 / largest.where(largest > 1e-6, largest.max().clamp(min=1)))
+        self.mean = nn.Buffer(planes.mean(0) * centre)
+
+    def forward(self, stacks: Tensor) -> Tensor:
+        planes = (stacks.flatten(1, -3).float() - self.mean) * self.scale
+        return planes.permute(0, 2, 3, 1).contiguous().permute(0, 3, 1, 2)
+
+
 class Vector(nn.Module):
     def __init__(self, centre: Tensor | None) -> None:
         """With typical observations as `centre`, inputs are standardized to them."""
@@ -101,6 +116,15 @@ def pooled_convolutions(inputs: int, channels: Sequence[int], norm: bool) -> lis
         *(nn.Conv2d(last, last, 3, padding=1), *_activation(last, norm)),
         LargestOfEachMap(),
     ]
+
+
+def grid_convolutions(inputs: int, channels: Sequence[int], norm: bool) -> list[nn.Module]:
+    """For a board of any size. The first keeps every cell, and each later one halves the sides."""
+    layers: list[nn.Module] = []
+    for width in channels:
+        layers += [nn.Conv2d(inputs, width, 3, 2 if layers else 1, 1), *_activation(width, norm)]
+        inputs = width
+    return layers
 
 
 class LargestOfEachMap(nn.Module):

@@ -51,6 +51,7 @@ class BatchReader(NamedTuple):
     needs_next: bool = True
     """Stored labels have no use for next observations, which are half of a batch's bytes."""
     lookahead: int = 0
+    picture: tuple[int, ...] = ()
 
     def read(
         self, steps: Array, weights: Array, drawn_before: int = 0, may_join: MayJoin | None = None
@@ -74,9 +75,12 @@ class BatchReader(NamedTuple):
 
     def _shifted(self, batch: Batch, rng: np.random.Generator) -> Batch:
         names = ["observations", "next_observations"] if self.needs_next else ["observations"]
-        moved = {n: shift_randomly(getattr(batch, n), self.shift_pixels, rng) for n in names}
+        moved = {
+            n: shift_randomly(getattr(batch, n), self.shift_pixels, rng, self.picture)
+            for n in names
+        }
         if self.lookahead:
             stacks = batch.following_observations
-            shifted = shift_randomly(stacks.flatten(0, 1), self.shift_pixels, rng)
+            shifted = shift_randomly(stacks.flatten(0, 1), self.shift_pixels, rng, self.picture)
             moved["following_observations"] = shifted.view(stacks.shape)
         return batch._replace(**moved)

@@ -44,10 +44,10 @@ class ExplorationSettings(Section):
 
 
 class NetworkSettings(Section):
-    kind: Annotated[str, one_of_or_code("nature", "pooled", "impala")] = "nature"
-    """The torso for pictures: nature, pooled or impala. For any input, your own: file.py:Class."""
-    channels: tuple[Count, Count, Count] = (32, 64, 64)
-    """Of the torso's three stages."""
+    kind: Annotated[str, one_of_or_code("nature", "pooled", "impala", "grid")] = "nature"
+    """The torso for pictures: nature, pooled, impala or grid. For any input: file.py:Class."""
+    channels: tuple[Count, ...] = Field(default=(32, 64, 64), min_length=1)
+    """Of the torso's three stages. The grid torso has a convolution for each that is listed."""
     hidden: tuple[Count, ...] = (512,)
     """Units of each dense layer."""
     norm: bool = False
@@ -264,6 +264,8 @@ class AgentSettings(Section):
             yield f"agent={self.name} learns a table, and cannot use {self.own_parts[0]}."
         if self.own_parts.count(self.exploration.kind) > 1:
             yield f"{self.exploration.kind} explores beside the learner, so it can do nothing else."
+        if self.network.kind in ("nature", "pooled") and len(self.network.channels) != 3:
+            yield f"agent.network={self.network.kind} needs three agent.network.channels."
         if self.network.spectral and self.network.kind != "impala":
             yield "agent.network.spectral needs agent.network=impala."
         if self.offline and self.method != "fitted_q":

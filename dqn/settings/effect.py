@@ -95,7 +95,7 @@ def _not_for_this_kind(settings: Settings, kind: str) -> Iterator[Rule]:
     yield agent.life_loss and not protocol, "life_loss", "only Atari games have lives"
     if protocol and protocol.life_loss:
         yield not agent.life_loss, "life_loss", "protocol.life_loss asks for it"
-    if kind == "pixels" or names_code(agent.network.kind):
+    if kind in ("pixels", "grid") or names_code(agent.network.kind):
         return
     why = f"it is for pictures, and {settings.env} shows none"
     yield True, "network.kind network.channels", why

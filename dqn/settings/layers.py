@@ -5,19 +5,21 @@ from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import reduce
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_origin
 
 from dqn.basics import flatten, nest
 from dqn.documents import read_yaml as read_yaml
 from dqn.errors import UserError, did_you_mean, user_path
 from dqn.schema import check_key, keys_of, validate
+from dqn.settings.env import is_env_key
 from dqn.settings.run import Settings, TrainKeys
 
 _PACKAGE = Path(__file__).parents[1]
 # A wheel carries conf/ inside the package; a clone has it at the top.
 CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
 DEFAULT_AGENT, DEFAULT_PROTOCOL = "fast", "sticky"
-KIND_SECTIONS = ("pixels", "atari", "vector", "finite")
+KIND_SECTIONS = ("pixels", "atari", "vector", "grid", "finite")
+BUILDS_ON = {"atari": "pixels", "grid": "vector"}
 FALLING_RAMPS = ("agent.exploration.epsilon", "agent.exploration.temperature")
 RISING_RAMPS = ("agent.sampler.correction",)
 
@@ -73,7 +75,7 @@ def base_layer(kind: str) -> Flat:
     return _file_layer(CONF / "config.yaml", kind)
 
 
-def recipe_stack(agent: str, kind: str) -> list[Layer]:
+def recipe_stack(agent: str, kind: str | None) -> list[Layer]:
     """A recipe and those that it builds on, the weakest first."""
     is_file = agent.lower().endswith((".yaml", ".yml"))
     first = user_path(agent) if is_file else choice_file("agent", agent)
@@ -134,7 +136,7 @@ def _files_in_order(first: Path, group: str) -> list[Path]:
     return files_in_order(first, group, _options(group))
 
 
-def _file_layer(path: Path, kind: str) -> Flat:
+def _file_layer(path: Path, kind: str | None) -> Flat:
     """A file's own keys, then its sections for this kind of environment."""
     content = read_yaml(path)
     content.pop("defaults", None)
@@ -143,7 +145,11 @@ def _file_layer(path: Path, kind: str) -> Flat:
     if wrong := [name for name, section in sections.items() if not isinstance(section, dict)]:
         raise UserError(f"In {path}, {wrong[0]} should hold keys and their values.")
     layers = {name: spell_out(section) for name, section in sections.items()}
-    return spell_out(content) | (layers["pixels"] if kind == "atari" else {}) | layers[kind]
+    for name, layer in layers.items():
+        for key in filter(is_env_key, layer):
+            raise UserError(f"In {path}, move {key} out of {name}: it helps to decide the kind.")
+    own = layers.get(BUILDS_ON.get(kind, ""), {}) | layers[kind] if kind else {}
+    return spell_out(content) | own
 
 
 def spell_out(values: Mapping[str, Any]) -> Flat:
@@ -159,6 +165,8 @@ def spell_out(values: Mapping[str, Any]) -> Flat:
             flat[f"{key}.kind"] = value
         elif key == "protocol":
             flat |= {} if value is None else {"protocol.name": value}
+        elif key in known and get_origin(known[key].annotation) is dict:
+            raise UserError(f"{key} is a group of keys. Set each as {key}.NAME=value.")
         elif inside and key != "agent":
             raise UserError(f"{key} is a group of keys. Set {' or '.join(inside)}.")
         else:

@@ -4,6 +4,16 @@ from pydantic import Field
 
 from dqn.schema import Count, Fraction, Section
 
+GAME_CHANGES = ("mode", "difficulty")
+
+
+class AtariArgs(Section):
+    """What `env_args` may hold on Atari. The protocol sets the rest."""
+
+    mode: int | None = None
+    difficulty: int | None = None
+    full_action_space: bool = False
+
 
 class AtariProtocol(Section):
     name: str

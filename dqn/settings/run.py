@@ -9,7 +9,8 @@ from dqn.basics import flatten
 from dqn.schema import Count, CountOrZero, DeviceName, Fraction, Positive, Section, Seed
 from dqn.settings.agent import AgentSettings
 from dqn.settings.code import Arguments, CodeList, stray_arguments
-from dqn.settings.protocol import AtariProtocol
+from dqn.settings.env import EnvKeys
+from dqn.settings.protocol import GAME_CHANGES, AtariProtocol
 
 Precision = Literal["float32", "bfloat16"]
 
@@ -60,9 +61,7 @@ class Origin(BaseModel, frozen=True, extra="forbid", defer_build=True):
     """What the run has computed in so far. None until it begins."""
 
 
-class Settings(Section):
-    env: str
-    """An Atari game, a Gymnasium id with discrete actions, a built-in MDP or an MDP file."""
+class Settings(EnvKeys):
     steps: Count
     """The budget, over all environments; rounded up to a whole round."""
     minutes: Positive | None
@@ -108,6 +107,12 @@ class Settings(Section):
     def clips_rewards(self) -> bool:
         return bool(self.protocol and self.protocol.clip_rewards)
 
+    @property
+    def game(self) -> str:
+        """What a score is a score of. Another mode of an Atari game has no published figures."""
+        changes = (key for key in GAME_CHANGES if self.protocol and self.env_args.get(key))
+        return " ".join([self.env, *(f"{key}={self.env_args[key]}" for key in changes)])
+
     def as_yaml(self, exclude: set[str] | None = None) -> str:
         values = self.model_dump(mode="json", exclude=exclude)
         return yaml.safe_dump(values, sort_keys=False, allow_unicode=True)
@@ -118,14 +123,15 @@ class Settings(Section):
 
     def learning_keys(self) -> dict[str, Any]:
         """Those that affect learning. All others may change when a run is continued."""
-        keys = {"env", "seed", "precision", "start_from", "protocol", "agent"}
+        keys = {*EnvKeys.model_fields, "seed", "precision", "start_from", "protocol", "agent"}
         return flatten(self.model_dump(mode="json", include=keys))
 
     def experiment(self) -> dict[str, Any]:
         """All that shapes what is learnt: those keys, the code, the data and any fork's state."""
         keys = self.learning_keys() | flatten(self.origin.sources, "sources.")
-        if not self.start_from:
-            del keys["start_from"]
+        for key in ("start_from", "wrappers", "observation", "action_mask"):
+            if not keys[key]:
+                del keys[key]
         if self.precision == "auto":
             del keys["precision"]
         if fork := self.origin.fork_from:

@@ -64,7 +64,7 @@ def build_agent(experiment: Experiment, machine: Machine) -> Iterator[FittedQ]:
         steps_per_update = Fraction(agent.steps_per_update).limit_denominator(10_000)
         cadence = Cadence(agent.round_steps, agent.warmup_steps, steps_per_update, agent.overlap)
         executor = _executor(machine, actor_lanes, learner_lanes)
-        reader = _reader(settings, parts, ring, device)
+        reader = _reader(settings, parts, ring, device)._replace(picture=task.spec.parts.picture)
         method = build_method(agent, online, parts, make_fresh, reader, cadence, executor)
         envs = ResumableEnvs(making_envs(), seed, machine.reseed_after_steps)
         actor = _actor(settings, parts, envs, copy.deepcopy(online), executor, device)

@@ -12,12 +12,15 @@ from dqn.errors import UserError
 from dqn.networks import distributional, heads, torsos
 from dqn.networks.gaps import Widening
 from dqn.networks.layers import NoisyLinear
+from dqn.networks.mixed import Mixed, take_apart
 from dqn.networks.q_network import QNetwork
 from dqn.networks.user_torso import settled
 from dqn.runtime.device import seeded
 from dqn.settings.agent import AgentSettings, NetworkSettings, TargetSettings
 
 STATE_FEATURES = 64
+VECTOR_FEATURES = 64
+"""Of a vector beside a picture."""
 
 
 def build_network(agent: AgentSettings, spec: EnvSpec, typical: Tensor, seed: int) -> QNetwork:
@@ -62,6 +65,16 @@ def _widening(target: TargetSettings) -> Widening:
 
 
 def _torso(settings: NetworkSettings, spec: EnvSpec, typical: Tensor) -> nn.Module:
+    layout = spec.parts
+    main, vector, _ = take_apart(layout, typical)
+    torso, beside = _main_torso(settings, spec, main), None
+    if vector is not None:
+        standard = torsos.Vector(vector)
+        beside = nn.Sequential(standard, nn.Linear(vector[0].numel(), VECTOR_FEATURES), nn.ReLU())
+    return Mixed(layout, torso, beside) if layout.is_mixed else torso
+
+
+def _main_torso(settings: NetworkSettings, spec: EnvSpec, typical: Tensor) -> nn.Module:
     if usercode.names_code(settings.kind):
         torso: nn.Module = usercode.load(settings.kind)(tuple(typical.shape[1:]))
         return settled(torso)
@@ -74,10 +87,13 @@ def _torso(settings: NetworkSettings, spec: EnvSpec, typical: Tensor) -> nn.Modu
         "nature": torsos.nature_convolutions,
         "pooled": torsos.pooled_convolutions,
         "impala": partial(torsos.impala_convolutions, spectral=settings.spectral),
+        "grid": torsos.grid_convolutions,
     }
     planes = typical.flatten(1, -3).shape[1]
     layers = convolutions[settings.kind](planes, settings.channels, settings.norm)
-    torso = nn.Sequential(torsos.Picture(centre), *layers, torsos.FlattenChannelsLast())
+    is_screen = spec.parts.is_screen
+    first = torsos.Picture(centre) if is_screen else torsos.Planes(typical, settings.centre)
+    torso = nn.Sequential(first, *layers, torsos.FlattenChannelsLast())
     return torso.to(memory_format=torch.channels_last)  # type: ignore[call-overload, no-any-return]
 
 

@@ -5,15 +5,17 @@ A run is known by what its user chose. All its other settings were defaults, and
 
 from typing import Any
 
+from dqn.envs.tasks import find_task
 from dqn.runs import version1
 from dqn.runs.folder import RunFolder
 from dqn.settings.effect import idle_keys
+from dqn.settings.env import READING_KEYS
 from dqn.settings.layers import settle
 from dqn.settings.run import Settings
 from dqn.training.request import Request
 from dqn.usercode import names_code
 
-ALWAYS_CHOSEN = ("seed", "start_from", "agent.name", "protocol.name")
+ALWAYS_CHOSEN = ("seed", "start_from", "env_args.", "wrapper", "agent.name", "protocol.name")
 
 
 class EarlierRun:
@@ -21,12 +23,18 @@ class EarlierRun:
         self.folder, self.stored, self._request = folder, folder.read_settings(), request
         self._given = request.typed.keys() | request.own_recipe.keys()
         self._chosen = set(self.stored.origin.chosen or ())
+        self.task = request.task
+        """As the stored run reads it."""
+        theirs, ours = self.stored.env_keys(), request.settings.env_keys()
+        differing = {key for key in ours if ours[key] != theirs[key]}
+        if differing and differing <= set(READING_KEYS) and self.stored.env == self.task.name:
+            self.task = find_task(self.task.name, theirs)
         if self.stored.origin.chosen is None:
             own_recipe = bool(request.own_recipe)
-            self._chosen = version1.chosen_keys(self.stored, request.task.kind, own_recipe)
-        self._theirs, self._ours = (
-            _in_effect(settings, request.task.kind) for settings in (self.stored, request.settings)
-        )
+            kind = self.task.kind.replace("grid", "vector")  # that version had no grids
+            self._chosen = version1.chosen_keys(self.stored, kind, own_recipe)
+        self._theirs = _in_effect(self.stored, self.task.kind)
+        self._ours = _in_effect(request.settings, request.task.kind)
         self.moved = {
             key: value
             for key, value in self._theirs.items()
@@ -47,7 +55,7 @@ class EarlierRun:
         stored, wanted = self.stored.learning_keys(), asked.learning_keys()
         for key in (key for key in wanted | stored if key != "env"):
             was, now = stored.get(key), wanted.get(key)
-            if key in self._given or key in ALWAYS_CHOSEN:
+            if key in self._given or key.startswith(ALWAYS_CHOSEN):
                 if was != now:
                     return f"{key}={was}, not {now}"
                 if key in self._ours and key not in self._theirs:

@@ -128,7 +128,7 @@ class Evaluator:
         if isinstance(task, AtariTask):
             metrics.clip(agent.steps, *self._camera.short_gif(games[0]))
             self._steps_played += (count + 1) * RESET_AS_STEPS + CLIP_STEPS
-        found = summarize(settings.env, games)
+        found = summarize(settings.game, games)
         fields = {key: found[key] for key in ("human_normalized", "truncated", "scores")}
         return {"score": found["mean"], **fields, "limit_steps": self._arena.limit_steps}
 

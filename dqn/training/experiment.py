@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from dqn.envs.layout import AmbiguousError
 from dqn.envs.tasks import FiniteTask, Task, find_task
 from dqn.errors import UserError, user_path
 from dqn.runs.checkpoint import Checkpoints
@@ -18,7 +19,7 @@ from dqn.training.earlier_run import EarlierRun
 from dqn.training.fork_keys import fork_conflict, plan_fork
 from dqn.training.naming import find_run_dir, fork_dir, forks_of
 from dqn.training.offline import replay_digest
-from dqn.training.request import Request, check_new_run, read_request, refuse_idle
+from dqn.training.request import Request, check_new_run, read_request, refuse_idle, task_for
 
 NO_CONSENT = Consent()
 ANY_MACHINE = {"device": "auto", "threads": None, "gpu_share": 1.0}
@@ -48,8 +49,7 @@ def plan_experiment(overrides: Mapping[str, Any], root: str | Path = "runs") -> 
     if "env" not in typed:
         return _continuation(typed, consent)
     env = str(typed.pop("env"))
-    sources.identify_code([env])
-    request = read_request(find_task(env), typed)
+    request = _request(env, typed, root)
     run_dir = find_run_dir(request, root)
     if (folder := RunFolder(user_path(run_dir))).is_run:
         return _repetition(request, EarlierRun(folder, request), run_dir, consent)
@@ -73,11 +73,25 @@ def open_experiment(
             f"{path} names code to import: {', '.join(code)}. If you trust it, add trust=true."
         )
     # A trained network does not depend on what has since become of its loss.
-    to_play = [settings.env, settings.agent.network.kind]
+    to_play = [settings.env, *settings.wrappers, settings.agent.network.kind]
     now = sources.identify_run(settings) if to_train else sources.identify_code(to_play)
     record = sources.carry_on(str(path), settings.origin.sources, now, consent.accept_changes)
     origin = settings.origin.model_copy(update={"sources": record})
-    return _experiment(settings, find_task(str(folder.mdp_copy() or settings.env)), path, origin)
+    task = find_task(str(folder.mdp_copy() or settings.env), settings.env_keys())
+    return _experiment(settings, task, path, origin)
+
+
+def _request(env: str, typed: Flat, root: str | Path) -> Request:
+    try:
+        return read_request(task_for(env, typed), typed)
+    except AmbiguousError:
+        # The command may be that of a run which began when such shapes were flattened unasked.
+        with suppress(UserError):
+            request = read_request(task_for(env, typed, {"observation": None}), typed)
+            folder = RunFolder(user_path(find_run_dir(request, root)))
+            if folder.is_run and not EarlierRun(folder, request).conflict():
+                return request
+        raise
 
 
 def _repetition(
@@ -86,7 +100,7 @@ def _repetition(
     if conflict := earlier.conflict():
         raise earlier.folder.holds_another(conflict)
     settings, stored = earlier.settings(), earlier.stored.origin.sources
-    refuse_idle(settings, request.task.kind, earlier.newly_typed)
+    refuse_idle(settings, earlier.task.kind, earlier.newly_typed)
     has_begun = Checkpoints(earlier.folder.path, None).exist
     if settings.start_from and has_begun and not consent.accept_changes:
         start_from.check_unchanged(run_dir, earlier.stored)
@@ -99,7 +113,7 @@ def _repetition(
     )
     usual = request.settings.flat()
     moved = {k: v for k, v in settings.flat().items() if k == "steps" and v != usual[k]}
-    experiment = _experiment(settings, request.task, run_dir, origin)
+    experiment = _experiment(settings, earlier.task, run_dir, origin)
     return replace(experiment, moved_defaults=moved | earlier.moved)
 
 

@@ -127,7 +127,7 @@ class Loop:
         values |= {"updates": agent.updates, "steps_per_second": round(rate, 1)}
         if (score := self._recent_score) is not None:
             values["score"] = score
-            if (normalized := human_normalized(self._settings.env, score)) is not None:
+            if (normalized := human_normalized(self._settings.game, score)) is not None:
                 values["human_normalized"] = normalized
         if self._lengths:
             values["length"] = fmean(self._lengths)

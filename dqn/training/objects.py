@@ -13,7 +13,7 @@ from dqn.errors import UserError
 from dqn.training.factories import is_factory, name_factory
 
 PART_KEYS = ("agent.target", "agent.terms", "agent.bonus", "agent.exploration")
-CODE_KEYS = (*PART_KEYS, "env", "agent.network", "agent.loss", "callbacks")
+CODE_KEYS = (*PART_KEYS, "env", "wrappers", "agent.network", "agent.loss", "callbacks")
 
 
 @contextmanager

@@ -23,7 +23,9 @@ def announcement(experiment: Experiment, device: str, memory: str, steps_done: i
     fork = settings.origin.fork_from
     forked_at = f" at step {fork.step:,}" if fork and fork.step else ""
     lines = {
-        "game" if settings.protocol else "env": settings.env,
+        "game" if settings.protocol else "env": settings.game,
+        **({"wrappers": ", ".join(settings.wrappers)} if settings.wrappers else {}),
+        **_as_understood(experiment),
         "recipe": settings.agent.name,
         **({"protocol": settings.protocol.name} if settings.protocol else {}),
         **({"start from": settings.start_from} if settings.start_from else {}),
@@ -36,6 +38,15 @@ def announcement(experiment: Experiment, device: str, memory: str, steps_done: i
         "curves": f"tensorboard --logdir {shlex.quote('runs' if in_runs else str(folder))}",
     }
     return "\n".join(f"{name:<11} {value}" for name, value in lines.items())
+
+
+def _as_understood(experiment: Experiment) -> dict[str, str]:
+    spec, settings = experiment.task.spec, experiment.settings
+    seen = str(spec.parts) if spec.allowed is None else f"one of {len(spec.allowed):,} states"
+    if (depth := settings.agent.frame_stack) > 1:
+        seen += f"; the last {depth} are stacked"
+    masked = ", of which a mask allows some" * settings.action_mask
+    return {"observation": seen, "actions": f"{len(spec.action_names):,}{masked}"}
 
 
 class Progress:

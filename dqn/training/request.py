@@ -1,14 +1,20 @@
 """What a command asks for: its task, and its settings under today's defaults."""
 
+import json
 import math
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
 
-from dqn.envs.tasks import AtariTask, FiniteTask, Task
-from dqn.errors import UserError
+from dqn.basics import flatten, nest
+from dqn.envs.layout import SMALLEST_IMAGE
+from dqn.envs.tasks import AtariTask, FiniteTask, Task, find_task
+from dqn.errors import UserError, user_path
+from dqn.runs.folder import RunFolder
+from dqn.schema import validate
 from dqn.settings import layers
 from dqn.settings.effect import idle_keys
+from dqn.settings.env import EnvKeys, is_env_key
 from dqn.settings.layers import (
     DEFAULT_AGENT,
     DEFAULT_PROTOCOL,
@@ -19,10 +25,14 @@ from dqn.settings.layers import (
     stacked,
 )
 from dqn.settings.run import Settings
+from dqn.training import sources
 from dqn.training.offline import replay_settings
 
 HORIZON_OF_RECIPES = 40
 """The recipes' own numbers of fits suit a finite MDP whose 1 / (1 - gamma) is up to this."""
+ATARI_FRAME_BYTES = 84 * 84
+REPLAY_BYTES = 3_600_000_000
+"""With larger frames than Atari's, the default replay holds only this much."""
 
 
 @dataclass(frozen=True)
@@ -68,6 +78,14 @@ class Request:
         return {"agent", *parents} if self.own_recipe else set()
 
 
+def task_for(env: str, typed: Flat, fallback: Flat | None = None) -> Task:
+    """With the keys that shape it, from the command or from the top of its recipe."""
+    recipe = stacked({}, layers.recipe_stack(str(typed.get("agent", DEFAULT_AGENT)), None))
+    keys = {k: v for k, v in ((fallback or {}) | recipe | typed).items() if is_env_key(k)}
+    sources.identify_code([env, *validate(EnvKeys, nest(keys) | {"env": env}).wrappers])
+    return find_task(env, nest(keys))
+
+
 def read_request(task: Task, typed: Flat) -> Request:
     typed = dict(typed)
     if "agent.name" in typed:
@@ -81,6 +99,7 @@ def read_request(task: Task, typed: Flat) -> Request:
     protocol = _protocol(task, recipe | typed)
     base = stacked(layers.base_layer(_section(task)), protocol) | {"env": task.name}
     defaults = stacked(base, stack) | {"env": task.name}
+    defaults |= _from_environment(defaults, _own_keys(stack), task)
     if isinstance(task, FiniteTask):
         defaults = _scaled_to_mdp(defaults, typed, task)
     if source := (defaults | typed).get("agent.offline"):
@@ -126,17 +145,26 @@ def _inherited(base: Flat, stack: list[Layer]) -> frozenset[str]:
 def check_new_run(request: Request) -> None:
     """Refuse what cannot work, and any key of the user's that would change nothing."""
     agent, task = request.settings.agent, request.task
-    if fault := next(agent.faults(), None):
-        raise UserError(fault)
     if agent.method != "fitted_q" and task.kind != "finite":
         raise UserError(
-            f"agent={agent.name} needs a finite MDP, such as farm; {task.name} is none."
+            f"agent={agent.name} needs a finite MDP, such as farm; {task.name} is none"
+            f"{' under wrappers' * bool(request.settings.wrappers)}."
         )
     for_pictures = {
         "agent.shift_pixels": agent.shift_pixels,
         "agent.network=impala": agent.network.kind == "impala",
     }
-    if task.kind != "pixels" and (key := next(filter(for_pictures.get, for_pictures), None)):
+    if task.kind == "grid" and agent.network.kind in ("nature", "pooled"):
+        raise UserError(
+            f"agent.network={agent.network.kind} needs {SMALLEST_IMAGE} pixels a side, and "
+            f"{task.name} shows {task.spec.parts}. Use agent.network=grid."
+        )
+    if fault := next(agent.faults(), None):
+        raise UserError(fault)
+    _check_offline_source(request.settings)
+    if task.kind not in ("pixels", "grid") and (
+        key := next(filter(for_pictures.get, for_pictures), None)
+    ):
         raise UserError(f"{key} needs pictures, and {task.name} shows none.")
     refuse_idle(request.settings, task.kind, request.typed)
     # A recipe serves every kind of environment, and an override may switch one of its parts off.
@@ -165,6 +193,29 @@ def refuse_idle(settings: Settings, kind: str | None, keys: Collection[str]) -> 
 
 def _section(task: Task) -> str:
     return "atari" if isinstance(task, AtariTask) else task.kind
+
+
+def _from_environment(defaults: Flat, own: Flat, task: Task) -> Flat:
+    """How it is read, and what follows. The shipped numbers are for single frames like Atari's."""
+    if isinstance(task, AtariTask) and not (task.keys.wrappers or task.keys.env_args):
+        return {}  # so that planning a sweep loads no games
+    found, key = dict(task.admitted.usual), "agent.replay_capacity"
+    if task.admitted.is_stacked:
+        found["agent.frame_stack"] = 1
+    if task.spec.frame_bytes > ATARI_FRAME_BYTES and key not in own:
+        found[key] = min(defaults[key], REPLAY_BYTES // task.spec.frame_bytes)
+    return {key: value for key, value in found.items() if key not in own}
+
+
+def _check_offline_source(settings: Settings) -> None:
+    """Another run's frames mean the same only if its environment was made and read alike."""
+    source = settings.agent.offline
+    if source and (folder := RunFolder(user_path(source))).is_run:
+        theirs, ours = (flatten(each.env_keys()) for each in (folder.read_settings(), settings))
+        for key in theirs | ours:
+            if theirs.get(key) != ours.get(key):
+                mend = f"add {key}={json.dumps(theirs[key])}" if key in theirs else f"drop {key}"
+                raise UserError(f"The replay of {source} was made with another {key}: {mend}.")
 
 
 def _scaled_to_mdp(defaults: Flat, typed: Flat, task: FiniteTask) -> Flat:

@@ -99,16 +99,18 @@ def _read_first_weights(source: RunFolder, settings: Settings, task: Task) -> Fi
 
 def _known_spec(source: RunFolder, theirs: Settings) -> EnvSpec | None:
     """None if finding out would import code, or if the environment is not installed."""
-    if names_mdp(theirs.env) or not names_code(theirs.env):
+    if not theirs.wrappers and (names_mdp(theirs.env) or not names_code(theirs.env)):
         with suppress(UserError):
-            return find_task(str(source.mdp_copy() or theirs.env)).spec
+            return find_task(str(source.mdp_copy() or theirs.env), theirs.env_keys()).spec
     return None
 
 
 def _input(spec: EnvSpec) -> str:
     if spec.allowed is not None:
         return f"{len(spec.allowed)} states"
-    return f"{'pictures' if spec.is_image else 'observations'} of shape {spec.frame_shape}"
+    picture, vector, mask = spec.parts[:3]
+    shapes = {"pictures": picture, "observations": vector, "action masks": (mask,) * bool(mask)}
+    return " and ".join(f"{name} of shape {shape}" for name, shape in shapes.items() if shape)
 
 
 def _count_actions(agent: AgentSettings, weights: dict[str, Array]) -> int:

@@ -191,8 +191,8 @@ def test_the_example_of_a_users_own_parts(tmp_path):
     assert api.evaluate(policy, episodes=20)["mean"] == 1
     board = np.zeros((5, 5), np.float32)
     board[3, 3] = board[4, 2] = 1
-    assert policy.act(board.ravel()) == 2
-    assert_exports(policy, board.reshape(1, 1, 25), tmp_path / "policy.onnx")
+    assert policy.act(board) == 2
+    assert_exports(policy, board[None, None], tmp_path / "policy.onnx")
 
 
 @pytest.mark.parametrize("loss", ["squared", f"{ROOT}/examples/catch.py:log_cosh"])
@@ -237,6 +237,8 @@ def test_what_cannot_be_done_is_refused_by_name(invaders, command, tmp_path):
     command("explain", "run=table").refuses("no hidden layer")
     policy = api.load_policy(invaders)
     with pytest.raises(UserError, match="raw pixels"):
+        policy.q_values(torch.rand(1, 4, 84, 84))
+    with pytest.raises(UserError, match="from 0 to 255"):
         policy.act(torch.rand(4, 84, 84))
     with pytest.raises(UserError, match=r"\(4, 84, 84\)"):
         policy.act(np.zeros((210, 160, 3), np.uint8))

@@ -18,7 +18,7 @@ from gymnasium.spaces import (
     Text,
     Tuple,
 )
-from gymnasium.wrappers import FilterObservation, TimeLimit
+from gymnasium.wrappers import TimeLimit
 
 from dqn import api
 from dqn.envs.tasks import find_task
@@ -243,9 +243,13 @@ def test_a_field_that_is_no_number_is_named_and_the_advice_works(task_of):
             return "go to the door"
 
     maker = variant(observation_space=Dict(image=THREE, mission=Mission()))
-    with pytest.raises(UserError, match=r"\['mission'\] is a Mission.*\(env, \['image'\]\)"):
+    with pytest.raises(UserError, match=r"\['mission'\] is a Mission.*filter_keys=\[image\]"):
         task_of(maker)
-    assert first_step(task_of(lambda: FilterObservation(maker(), ["image"]))).frames.shape == (1, 3)
+    advice = {
+        "wrappers": ["gymnasium.wrappers:FilterObservation"],
+        "wrapper_args": {"FilterObservation": {"filter_keys": ["image"]}},
+    }
+    assert first_step(find_task("gymnasium:mine", advice)).frames.shape == (1, 3)
 
 
 @pytest.mark.parametrize("registered", [False, True])

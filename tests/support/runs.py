@@ -14,13 +14,13 @@ import numpy as np
 from safetensors.numpy import load_file
 
 from dqn import api
-from dqn.envs.tasks import find_task
 from dqn.settings.effect import idle_keys
+from dqn.settings.env import is_env_key
 from dqn.settings.layers import choices, spell_out
 from dqn.training.build import build_agent
 from dqn.training.experiment import plan_experiment
 from dqn.training.machine import fit_to_machine
-from dqn.training.request import read_request
+from dqn.training.request import read_request, task_for
 
 ROOT = Path(__file__).parents[2]
 TABULAR = ["model_based", "tabular"]
@@ -44,9 +44,14 @@ def own(name):
     return f"{ROOT}/tests/support/envs.py:{name}"
 
 
+def brought(name):
+    return f"{ROOT}/tests/support/brought.py:{name}"
+
+
 def tiny(env, agent="fast", **more):
     """Overrides for a run of seconds that still does everything that its recipe does."""
-    usual = plan_experiment({"env": env, "agent": agent}).settings.agent
+    shaping = {key: value for key, value in more.items() if is_env_key(key)}
+    usual = plan_experiment({"env": env, "agent": agent} | shaping).settings.agent
     overrides = {"env": env, "agent": agent} | (QUICK if agent == "online" else TINY)
     if usual.target_every_steps and not usual.target_rate:
         overrides["agent.target_every_steps"] = 48
@@ -58,7 +63,7 @@ def tiny(env, agent="fast", **more):
 def in_effect(overrides, more=None):
     """Without the keys that would be refused for changing nothing."""
     typed = spell_out(overrides | (more or {}))
-    request = read_request(find_task(str(typed.pop("env"))), typed)
+    request = read_request(task_for(str(typed.pop("env")), typed), typed)
     idle = idle_keys(request.settings, request.task.kind)
     return {key: value for key, value in overrides.items() if not {key, f"{key}.kind"} & set(idle)}
 

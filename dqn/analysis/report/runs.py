@@ -12,6 +12,7 @@ from dqn.analysis.report.log_lines import read_lines
 from dqn.analysis.report.logs import Log, log_of
 from dqn.errors import UserError, user_path
 from dqn.runs.folder import LOG, RunFolder
+from dqn.settings.protocol import GAME_CHANGES
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +52,10 @@ def read_run(path: Path) -> Run:
     folder = RunFolder(path)
     config = folder.read_settings()
     settings = config.experiment()
-    env, seed = settings.pop("env"), settings.pop("seed")
+    env, seed = config.game, settings.pop("seed")
+    # A changed Atari game is a game of its own, on which a method stays the same method.
+    for key in ("env", *(f"env_args.{name}" for name in GAME_CHANGES if config.protocol)):
+        settings.pop(key, None)
     if copy := folder.mdp_copy():  # two files of one name may hold different MDPs
         env = f"{Path(env).stem}-{zlib.crc32(copy.read_bytes()):08x}"
     summary = folder.read_summary()
