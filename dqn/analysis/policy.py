@@ -1,16 +1,25 @@
 """A trained agent, loaded from its run folder."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property, partial
 from pathlib import Path
+from typing import Any
 
+import gymnasium
 import numpy as np
 import torch
+from gymnasium import spaces
+from gymnasium.wrappers import FrameStackObservation
 from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
 from dqn.basics import Array
+from dqn.envs.actions import MASK, Actions, find_mask
+from dqn.envs.checked import GymEnv
 from dqn.envs.interface import EnvSpec
+from dqn.envs.layout import Space
+from dqn.envs.observations import MisfitError, frame_reader
 from dqn.errors import UserError
 from dqn.execution.layers import twin_of
 from dqn.networks.q_network import QNetwork
@@ -39,6 +48,7 @@ class Policy:
     device: torch.device
     step: int
     """How far training had come."""
+    _seen: list[Array] = field(default_factory=list, repr=False, compare=False)
 
     @property
     def spec(self) -> EnvSpec:
@@ -65,18 +75,89 @@ class Policy:
                 f"Expected a batch of observations of shape {self.observation_shape}, "
                 f"not an array of shape {batch.shape}."
             )
-        if self.spec.is_image and batch.dtype.kind == "f":
+        if self.spec.frame_dtype == "uint8" and batch.dtype.kind == "f":
             raise UserError(
                 "Expected raw pixels from 0 to 255, as integers; the policy scales them."
             )
         q = self._runner.q_values(send(np.array(batch, self.spec.frame_dtype), self.device))
         return np.asarray(q.cpu().numpy())
 
-    def act(self, observation: ArrayLike) -> int:
-        """The best action for one observation. A stack of one frame may be given as that frame."""
-        stack = np.asarray(observation)
-        stack = stack[None] if stack.shape == self.spec.frame_shape else stack
-        return int(self.q_values(stack[None]).argmax())
+    def act(self, observation: Any, info: Mapping[str, Any] | None = None) -> Any:
+        """The best action, from what `reset` or `step` returned, and as `step` takes it.
+
+        Where the network sees several frames, give their stack, as `make_env` does. Given one
+        observation at a time, the policy stacks them itself until `reset` is called.
+        """
+        space, actions = self._spaces
+        depth = self.observation_shape[0]
+        shape = None if space.shape is None else np.shape(observation)
+        stack_shape = (depth, *(space.shape or ()))
+        try:
+            read = frame_reader(space, self.spec)
+            if self.spec.parts.mask:
+                read = partial(read, allowed=_allowed(actions, observation, info))
+            if shape == stack_shape:
+                frames = list(map(read, observation))
+            elif shape == self.observation_shape:  # as `q_values` takes it
+                frames = observation
+            else:
+                newest = np.array(read(observation), self.spec.frame_dtype)
+                frames = [*[np.zeros_like(newest)] * depth, *self._seen, newest][-depth:]
+                self._seen[:] = frames
+        except MisfitError as misfit:
+            also = f" It also takes a stack, of shape {stack_shape}." * (depth > 1 and bool(shape))
+            raise UserError(f"The policy cannot act: the {misfit}{also}") from None
+        return actions[int(self.q_values(np.asarray(frames)[None]).argmax())]
+
+    def reset(self) -> None:
+        """Forget the last game's frames. An environment from `make_env` calls this itself."""
+        self._seen.clear()
+
+    def make_env(self, **options: Any) -> GymEnv:
+        """A new Gymnasium environment, as in training. `options` may hold a `render_mode`."""
+        env = self.experiment.task.maker(self.experiment.settings.protocol)(**options)
+        depth = self.observation_shape[0]
+        if depth > 1 and isinstance(env.observation_space, spaces.Box):
+            env = FrameStackObservation(env, depth, padding_type="zero")
+        return _ForPolicy(env, self) if depth > 1 or self.spec.parts.mask else env
+
+    @cached_property
+    def _spaces(self) -> tuple[Space, Actions]:
+        task = self.experiment.task
+        env = task.maker(self.experiment.settings.protocol)()
+        found = env.observation_space, Actions(task.name, env.action_space)
+        if hasattr(env, "close"):
+            env.close()
+        return found
+
+
+def _allowed(actions: Actions, observation: Any, info: Mapping[str, Any] | None) -> Array:
+    if (mask := find_mask(None, observation, info)) is None:
+        raise MisfitError(f'mask is missing. Call act(observation, info), with info["{MASK}"].')
+    if not (allowed := actions.allowed(mask)).any():
+        raise MisfitError("action mask allows nothing.")
+    return allowed
+
+
+class _ForPolicy(gymnasium.Wrapper[Any, Any, Any, Any]):
+    """Tells the policy of a new game, and puts any mask into `info`."""
+
+    def __init__(self, env: GymEnv, policy: Policy) -> None:
+        super().__init__(env)
+        self._on_reset, self._masked = policy.reset, policy.spec.parts.mask
+
+    def reset(self, **arguments: Any) -> Any:
+        self._on_reset()
+        return self._with_mask(*self.env.reset(**arguments))
+
+    def step(self, action: Any) -> Any:
+        return self._with_mask(*self.env.step(action))
+
+    def _with_mask(self, observation: Any, *rest: Any) -> tuple[Any, ...]:
+        *flags, info = rest
+        if self._masked:
+            info = {**info, MASK: find_mask(self.env, observation, info)}
+        return observation, *flags, info
 
 
 def load_policy(
