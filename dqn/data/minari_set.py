@@ -13,7 +13,8 @@ from gymnasium import spaces
 from gymnasium.vector.utils import batch_space, iterate
 
 from dqn.basics import Array
-from dqn.data.source import ARRAYS, Source
+from dqn.data.source import ARRAYS, MASKS, Source
+from dqn.envs.actions import MASK
 from dqn.errors import require_extra, user_path
 
 METADATA = "metadata.json"
@@ -56,6 +57,10 @@ class MinariSource(Source):
     def read(self, array: str) -> Array:
         return self._arrays.pop(array)
 
+    def read_masks(self, observations: str) -> Array | None:
+        masks = self._arrays.pop(MASKS[observations], None)
+        return masks if masks is not None and len(masks) == self.rows else None
+
     def where(self, row: int) -> str:
         episode = int(np.searchsorted(self._starts, row, "right")) - 1
         return f"row {row} (episode {episode}, step {row - self._starts[episode]})"
@@ -77,10 +82,13 @@ class MinariSource(Source):
                             f"{steps} of rewards. Record it again."
                         )
                     parts[array].append(own[array])
+                if (masks := (episode.infos or {}).get(MASK)) is not None:
+                    parts[MASKS["observations"]].append(masks[:-1])
+                    parts[MASKS["next_observations"]].append(masks[1:])
                 self._starts.append(self._starts[-1] + steps)
             if self._starts[-1] != self.rows:
                 raise ValueError(f"it has {self._starts[-1]} steps, not {self.rows}")
-            return {array: np.concatenate(parts[array]) for array in ARRAYS}
+            return {array: np.concatenate(each) for array, each in parts.items()}
 
     @contextmanager
     def _reading(self) -> Iterator[None]:

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.lib import format as npy
 
 from dqn.basics import Array
-from dqn.data.source import ARRAYS, PLACES, Source
+from dqn.data.source import ARRAYS, MASKS, PLACES, Source
 from dqn.errors import UserError, user_path
 from dqn.outputs import SIGNATURE
 from dqn.runs.files import PARTIAL
@@ -31,7 +31,9 @@ class NpzSource(Source):
                     f"Save it as numpy.savez(file, {', '.join(f'{each}=...' for each in ARRAYS)})."
                 )
             self.has_places = set(PLACES) <= set(held)
-            sizes = {a: self._size(archive, a) for a in ARRAYS + PLACES * self.has_places}
+            self._masks = tuple(array for array in MASKS.values() if array in held)
+            wanted = ARRAYS + PLACES * self.has_places + self._masks
+            sizes = {array: self._size(archive, array) for array in wanted}
         self.rows = mode(rows for rows, _ in sizes.values())
         self.size = sum(size for _, size in sizes.values())
         usual = next(array for array in sizes if sizes[array][0] == self.rows)
@@ -45,6 +47,9 @@ class NpzSource(Source):
     def read(self, array: str) -> Array:
         with self._open() as archive, archive.open(f"{array}.npy") as member:
             return npy.read_array(member, allow_pickle=False)
+
+    def read_masks(self, observations: str) -> Array | None:
+        return self.read(MASKS[observations]) if MASKS[observations] in self._masks else None
 
     def _size(self, archive: ZipFile, array: str) -> tuple[int, int]:
         """Its rows and its bytes, from its header alone."""

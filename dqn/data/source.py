@@ -17,6 +17,8 @@ ARRAYS = (
 )
 PLACES = ("replay_steps", "replay_envs")
 """Further arrays of an exported replay: the number of each step, and of its environment."""
+MASKS = {"observations": "action_masks", "next_observations": "next_action_masks"}
+"""Further arrays, for an environment that forbids some actions."""
 LIBRARY_BYTES = 700_000_000
 BYTES_BESIDE_ROW = 200
 """For checking it and finding its place."""
@@ -37,6 +39,10 @@ class Source(ABC):
     @abstractmethod
     def read(self, array: str) -> Array:
         """As it was saved. An observation with several fields is one object."""
+
+    @abstractmethod
+    def read_masks(self, observations: str) -> Array | None:
+        """Those that go with one of the two arrays of observations, if there are any."""
 
     def where(self, row: int) -> str:
         return f"row {row}"

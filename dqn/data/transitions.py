@@ -9,7 +9,8 @@ from gymnasium import spaces
 
 from dqn.basics import Array
 from dqn.data.minari_set import MinariSource
-from dqn.data.source import PLACES, Source
+from dqn.data.source import MASKS, PLACES, Source
+from dqn.envs.actions import MASK, Actions, find_mask
 from dqn.envs.observations import MisfitError, frame_reader
 from dqn.envs.tasks import GymTask, Task
 
@@ -54,9 +55,11 @@ def read_transitions(source: Source, task: Task) -> Transitions:
             f"observations has shape {seen.shape}, but next_observations {seen_next.shape}. "
             "Make the two agree."
         )
+    why = f"which {task.name} does not allow in that row's state"
     if (allowed := task.spec.allowed) is not None:
-        why = f"which {task.name} does not allow in that row's state"
         checks.refuse("actions", actions, ~allowed[seen[:, -1], actions], why)
+    elif flags := task.spec.parts.mask:
+        checks.refuse("actions", actions, seen[np.arange(len(seen)), -1, actions - flags] != 0, why)
     return Transitions(seen, actions, rewards, seen_next, *ends, checks.places())
 
 
@@ -75,7 +78,7 @@ class _Checks:
         self._space: spaces.Space[Any] | None = None
         if isinstance(task, GymTask) and task.spec.allowed is None:
             env = task.make_one()
-            self._space = env.observation_space
+            self._space, self._actions = env.observation_space, Actions(task.name, env.action_space)
             if hasattr(env, "close"):
                 env.close()
 
@@ -157,7 +160,8 @@ class _Checks:
         """By the reader that play uses. It is slow, so equal rows are read once."""
         read, source = frame_reader(space, self._spec), self._source
         rows = of_each = np.arange(len(given))
-        if given.dtype != object and not self._spec.is_image:
+        masks = source.read_masks(array) if self._spec.parts.mask else None
+        if given.dtype != object and not self._spec.is_image and masks is None:
             # As strings of bytes, rows sort several times sooner than with axis=0.
             whole = np.ascontiguousarray(given).reshape(len(given), -1).view(f"S{given[0].nbytes}")
             _, rows, of_each = np.unique(whole, return_index=True, return_inverse=True)
@@ -168,7 +172,8 @@ class _Checks:
             if flatten and isinstance(source, MinariSource):
                 value = spaces.flatten(source.observation_space, value)
             try:
-                frames[index] = read(value)
+                mask = find_mask(None, value, {} if masks is None else {MASK: masks[index]})
+                frames[index] = read(value, self._allowed(mask, array))
             except MisfitError as misfit:
                 where = source.where(int(rows[index]))
                 fault = str(misfit).partition(". ")[0]  # its mend is for an environment's author
@@ -177,6 +182,17 @@ class _Checks:
                     "Mend that row, or check env."
                 ) from None
         return frames if rows is of_each else frames[of_each.ravel()]
+
+    def _allowed(self, mask: Any, array: str) -> Array | None:
+        if not self._spec.parts.mask:
+            return None
+        if mask is None:
+            raise self._source.refusal(
+                f"{self._task.name} forbids some actions, and the data does not say which. Add "
+                f"{MASKS[array]} (in Minari, record the infos), or train with action_mask=false."
+            )
+        allowed = self._actions.allowed(mask)
+        return allowed if allowed.any() else None  # a game's last value must be finite
 
     def places(self) -> tuple[int, int, Array] | None:
         """They count only while the rows are all of one stretch of one run."""

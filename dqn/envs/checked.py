@@ -74,7 +74,7 @@ class CheckedEnv:
         try:
             result: Any = self._env.step(self._actions[action])
         except Exception as error:
-            if arose_in_users_code(error):
+            if isinstance(error, UserError) or arose_in_users_code(error):
                 raise
             raise self._refusal(f"the call failed: {error!r}. {STEP_RULE}") from None
         if not isinstance(result, tuple | list):

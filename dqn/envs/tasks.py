@@ -11,6 +11,7 @@ import gymnasium
 
 from dqn import usercode
 from dqn.envs import finite
+from dqn.envs.absent import AbsentEnv, is_absent
 from dqn.envs.admission import Admitted, admit
 from dqn.envs.atari import AtariEnvs
 from dqn.envs.atari_gym import AtariGym
@@ -156,6 +157,9 @@ def find_task(name: str, given: Mapping[str, Any] | None = None) -> Task:
         return _gym_task(keys, partial(make_registered, toy_text.full_id(name)))
     if names_mdp(name):
         return _finite_task(keys)
+    if is_absent(name):
+        make, states = partial(AbsentEnv, name), AbsentEnv(name).states
+        return GymTask(name, make, Admitted(states, {})) if states else _gym_task(keys, make)
     if usercode.names_code(name):
         source, _, entry = name.rpartition(":")
         usercode.import_source(source)

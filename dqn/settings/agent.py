@@ -158,7 +158,7 @@ class AgentSettings(Section):
     shift_pixels: int = Field(default=0, ge=0, le=16)
     """Pictures in a batch are moved at random by up to this much."""
     offline: str | None = None
-    """A run folder whose saved replay is the only data; `steps` then just counts rounds."""
+    """The only data: a run, an .npz file or a Minari data set. `steps` then just counts rounds."""
 
     target: TargetSettings = Field(default_factory=TargetSettings)
     n_steps: Count = Field(default=1, le=1000)

@@ -18,7 +18,7 @@ from dqn.training import sources, start_from
 from dqn.training.earlier_run import EarlierRun
 from dqn.training.fork_keys import fork_conflict, plan_fork
 from dqn.training.naming import find_run_dir, fork_dir, forks_of
-from dqn.training.offline import replay_digest
+from dqn.training.offline import check_has_env, env_of_data, replay_digest
 from dqn.training.request import Request, check_new_run, read_request, refuse_idle, task_for
 
 NO_CONSENT = Consent()
@@ -46,6 +46,8 @@ def plan_experiment(overrides: Mapping[str, Any], root: str | Path = "runs") -> 
         typed.setdefault("eval.thrifty", False)
     if (source := typed.pop("fork_from", None)) is not None:
         return _fork(user_path(str(source)), typed, consent, root)
+    if "env" not in typed and (data := typed.get("agent.offline")):
+        typed["env"] = env_of_data(str(data))
     if "env" not in typed:
         return _continuation(typed, consent)
     env = str(typed.pop("env"))
@@ -184,6 +186,7 @@ def _data_digests(settings: Settings) -> sources.Digests:
 
 
 def _experiment(settings: Settings, task: Task, run_dir: str | Path, origin: Origin) -> Experiment:
+    check_has_env(settings)
     if isinstance(task, FiniteTask):
         task = replace(task, mdp=task.mdp.with_gamma(settings.agent.gamma))
     settings = settings.model_copy(update={"run_dir": str(run_dir), "origin": origin})

@@ -18,7 +18,8 @@ Digests = dict[str, str]
 
 def named_code(settings: Settings, to_train: bool = False) -> list[str]:
     """The user's own classes and functions, which opening the run would import."""
-    env = "" if names_mdp(settings.env) else settings.env
+    is_at_hand = names_mdp(settings.env) or settings.env.startswith(usercode.factories.__name__)
+    env = "" if is_at_hand else settings.env
     names = [settings.agent.network.kind, settings.agent.loss, env, *settings.wrappers]
     return list(filter(usercode.names_code, names + settings.agent.own_parts * to_train))
 

@@ -3,7 +3,6 @@
 import logging
 import math
 import platform
-import shlex
 from collections.abc import Callable
 from contextlib import ExitStack
 from importlib import metadata
@@ -24,8 +23,7 @@ from dqn.training.experiment import Experiment
 from dqn.training.fork import UNFINISHED, begin_fork
 from dqn.training.handover import take_weights
 from dqn.training.loop import Loop
-from dqn.training.progress import announcement
-from dqn.training.sources import named_code
+from dqn.training.progress import announcement, next_step
 
 LIBRARIES = ("dqn", "torch", "numpy", "gymnasium", "ale-py")
 MOST_DEFAULTS_SHOWN = 4
@@ -91,8 +89,7 @@ def train(experiment: Experiment) -> dict[str, Any]:
         (folder.path / UNFINISHED).unlink(missing_ok=True)
         folder.write_settings(experiment.settings, experiment.task.file)
         Loop(experiment, agent, evaluator, checkpoints, saved.get("loop"), facts).run()
-    keys = [f"run={folder.path}", *["trust=true"] * bool(named_code(settings))]
-    say(f"Finished. Score it with: python -m dqn.evaluate {shlex.join(keys)}")
+    say(f"Finished. {next_step(experiment)}")
     return folder.read_summary()
 
 
