@@ -1,7 +1,7 @@
 # docker build -t dqn . && docker run --gpus all --stop-timeout 120 -v dqn-runs:/work/runs dqn env=Pong
 #
 # PyTorch's wheel brings its own CUDA libraries, and --gpus brings the driver.
-ARG BASE=python:3.12-slim
+ARG BASE=python:3.14-slim
 FROM $BASE
 
 COPY constraints.txt /src/

@@ -74,7 +74,6 @@ grid:
   eval: {every_steps: 50_000}
   log: {every_steps: 5_000}
   agent:
-    warmup_steps: 5_000
     batch_size: 64
     steps_per_update: 16
     target_every_steps: 1_024

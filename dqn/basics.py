@@ -1,12 +1,12 @@
 """The few types and units that every layer shares."""
 
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:  # --help does not wait for NumPy
     from numpy.typing import NDArray
 
-    Array: TypeAlias = NDArray[Any]
+    type Array = NDArray[Any]
 else:
     Array = Any
 

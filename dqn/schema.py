@@ -3,7 +3,7 @@
 import difflib
 import re
 from collections.abc import Iterator, Mapping
-from typing import Annotated, Any, TypeVar, get_args, get_origin
+from typing import Annotated, Any, get_args, get_origin
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 from pydantic.fields import FieldInfo
@@ -40,9 +40,6 @@ class Section(BaseModel):
     )
 
 
-AnySection = TypeVar("AnySection", bound=Section)
-
-
 def keys_of(schema: type[Section], prefix: str = "") -> Iterator[tuple[str, FieldInfo]]:
     """Every dotted key of a schema, each section before its own keys."""
     for name, field in schema.model_fields.items():
@@ -70,7 +67,7 @@ def _last_word(key: str) -> str:
     return key.rpartition(".")[2].lower()
 
 
-def validate(schema: type[AnySection], values: Mapping[str, Any]) -> AnySection:
+def validate[Keys: Section](schema: type[Keys], values: Mapping[str, Any]) -> Keys:
     """Check nested values against a schema."""
     try:
         return schema.model_validate(values)

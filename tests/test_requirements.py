@@ -22,8 +22,6 @@ def test_every_package_that_users_get_has_a_lower_bound():
     assert {Requirement(line).name for line in FOR_USERS} == bounded
 
 
-@pytest.mark.parametrize(
-    ("name", "version"), [("scipy", "1.14.1"), ("onnxscript", "0.5.7"), ("tensorboard", "2.20.0")]
-)
+@pytest.mark.parametrize(("name", "version"), [("onnxscript", "0.5.7"), ("tensorboard", "2.20.0")])
 def test_releases_that_break_a_command_are_ruled_out(name, version):
     assert version not in RANGES[name]

@@ -4,7 +4,7 @@ The executors in dqn/execution/ give the same results sooner, and are tested aga
 """
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -14,8 +14,6 @@ from dqn.agent.optimizers import Optimizer
 from dqn.basics import Array
 from dqn.networks.q_network import QNetwork
 from dqn.replay.batches import Batch
-
-Result = TypeVar("Result")
 
 
 class Gradients(NamedTuple):
@@ -44,11 +42,11 @@ class Executor:
         """What to call for that network's forward passes."""
         return network
 
-    def in_parts(self, work: Callable[[Array], Result], steps: Array) -> list[Result]:
+    def in_parts[Result](self, work: Callable[[Array], Result], steps: Array) -> list[Result]:
         """`work` on consecutive parts of `steps`, as many as suit this executor."""
         return [work(steps)]
 
-    def start(self, play: Callable[[], Result], may_overlap: bool) -> Callable[[], Result]:
+    def start[Result](self, play: Callable[[], Result], may_overlap: bool) -> Callable[[], Result]:
         """Begin to play, and return the function that gives the result."""
         result = play()
         return lambda: result

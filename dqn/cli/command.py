@@ -9,10 +9,10 @@ from dqn.basics import nest
 from dqn.cli.overrides import read_overrides
 from dqn.errors import UserError
 from dqn.runs.signals import Stopped
-from dqn.schema import AnySection, Section, keys_of, validate
+from dqn.schema import Section, keys_of, validate
 
 
-def run_command(usage: str, schema: type[AnySection], job: Callable[[AnySection], None]) -> None:
+def run_command[Keys: Section](usage: str, schema: type[Keys], job: Callable[[Keys], None]) -> None:
     """Read the command line into `schema`, and do the job."""
     with command_line(usage, schema) as arguments:
         job(validate(schema, nest(read_overrides(schema, arguments))))

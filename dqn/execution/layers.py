@@ -66,7 +66,7 @@ class _Layer(nn.Module):
             input, (weight, bias) = input.bfloat16(), self._in_bfloat16()
         if not torch.is_grad_enabled():
             return self.product(input, weight, bias)
-        return _SplitBackward.apply(input, self.weight, self.bias, self, (weight, bias))  # type: ignore[no-any-return, no-untyped-call]
+        return _SplitBackward.apply(input, self.weight, self.bias, self, (weight, bias))  # type: ignore[no-any-return]
 
     def _in_bfloat16(self) -> tuple[Tensor, Tensor]:
         versions, kept = (self.weight._version, self.bias._version), self._rounded

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import torch
 
-from dqn.agent.executor import Executor, Result
+from dqn.agent.executor import Executor
 from dqn.execution.layers import twin_of
 from dqn.networks.q_network import QNetwork
 from dqn.runtime.device import SideQueue, wait_for
@@ -23,7 +23,7 @@ class Threaded(Executor):
             self._twins[network] = twin_of(network)
         return self._twins[network]
 
-    def start(self, play: Callable[[], Result], may_overlap: bool) -> Callable[[], Result]:
+    def start[Result](self, play: Callable[[], Result], may_overlap: bool) -> Callable[[], Result]:
         def in_own_stream(_: None) -> Result:
             with self._queue():
                 return play()

@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from dqn.agent.executor import Gradients, Result
+from dqn.agent.executor import Gradients
 from dqn.agent.loss import TDLoss
 from dqn.agent.optimizers import Optimizer, Weights
 from dqn.basics import Array
@@ -42,7 +42,7 @@ class _TwoCores(Threaded):
 
         optimizer.step(gradients, rate, on_halves if optimizer.elementwise else None)
 
-    def in_parts(self, work: Callable[[Array], Result], steps: Array) -> list[Result]:
+    def in_parts[Result](self, work: Callable[[Array], Result], steps: Array) -> list[Result]:
         return self._lanes.map(work, np.array_split(steps, 2))
 
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from typing import Any, Self, TypeAlias, cast
+from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -14,10 +14,10 @@ from dqn.errors import UserError
 from dqn.mdp import arrays
 from dqn.mdp.arrays import numbers, shaped
 
-Floats: TypeAlias = NDArray[np.float64]
-Ints: TypeAlias = NDArray[np.integer[Any]]
-Mask: TypeAlias = NDArray[np.bool_]
-Matrix: TypeAlias = "sparse.csr_array[np.float64, tuple[int, int]]"
+type Floats = NDArray[np.float64]
+type Ints = NDArray[np.integer[Any]]
+type Mask = NDArray[np.bool_]
+type Matrix = sparse.csr_array[np.float64, tuple[int, int]]
 
 # Wide enough for float32 input. What passes is rescaled to sum to 1.
 SUM_TOLERANCE = 1e-6

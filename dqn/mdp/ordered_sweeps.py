@@ -42,7 +42,7 @@ class OrderedSweeps:
                 q = block.moves @ v
                 q += block.rewards
                 q.reshape(self._bellman.n_actions, -1).max(axis=0, out=v[block.states])
-        return v[self._place]
+        return np.asarray(v[self._place])
 
     def _settle_goals(self, v: Floats, policy: Ints) -> Floats:
         """Solve for the states nearest the goals, since sweeps crawl where play circles a goal."""

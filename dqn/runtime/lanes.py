@@ -7,12 +7,8 @@ OpenMP does, and do not spin when another process takes a core.
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import TypeVar
 
 import torch
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 class Lanes:
@@ -21,14 +17,18 @@ class Lanes:
     def __init__(self, pool: ThreadPoolExecutor | None = None) -> None:
         self._pool = pool
 
-    def start(self, work: Callable[[Item], Result], item: Item) -> Callable[[], Result]:
+    def start[Item, Result](
+        self, work: Callable[[Item], Result], item: Item
+    ) -> Callable[[], Result]:
         """Begin `work(item)`, and return the function that waits for its result."""
         if self._pool is not None:
             return self._pool.submit(work, item).result
         result = work(item)
         return lambda: result
 
-    def map(self, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    def map[Item, Result](
+        self, work: Callable[[Item], Result], items: Sequence[Item]
+    ) -> list[Result]:
         others = [self.start(work, item) for item in items[1:]]
         return [work(items[0]), *(result() for result in others)]
 

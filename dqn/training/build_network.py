@@ -94,7 +94,7 @@ def _main_torso(settings: NetworkSettings, spec: EnvSpec, typical: Tensor) -> nn
     is_screen = spec.parts.is_screen
     first = torsos.Picture(centre) if is_screen else torsos.Planes(typical, settings.centre)
     torso = nn.Sequential(first, *layers, torsos.FlattenChannelsLast())
-    return torso.to(memory_format=torch.channels_last)  # type: ignore[call-overload, no-any-return]
+    return torso.to(memory_format=torch.channels_last)
 
 
 def _head(agent: AgentSettings) -> heads.Head:

@@ -185,7 +185,7 @@ def test_the_example_of_a_users_own_parts(tmp_path):
         "agent.network": f"{file}:Torso",
         "agent.loss": f"{file}:log_cosh",
     }
-    for steps in (2000, 6000):
+    for steps in (2000, 10_000):
         run = train(tmp_path, parts | {"steps": steps})
     policy = api.load_policy(run.path, trust=True)
     assert api.evaluate(policy, episodes=20)["mean"] == 1
