@@ -2,8 +2,14 @@
 
 import difflib
 import importlib.util
+import os
+import shlex
+import subprocess
+import sys
 from collections.abc import Iterable
 from pathlib import Path
+
+SOURCE_TREE = Path(__file__).resolve().parents[1]
 
 
 class UserError(Exception):
@@ -31,11 +37,24 @@ def user_path(typed: str | Path) -> Path:
         ) from None
 
 
+def as_command(*words: object) -> str:
+    """Quoted for this system's shell."""
+    return (shlex.join if os.name == "posix" else subprocess.list2cmdline)(map(str, words))
+
+
 def require_extra(extra: str, *modules: str) -> None:
     """Refuse, with the install line, unless the modules of an optional extra are there."""
     for module in modules:
         if importlib.util.find_spec(module) is None:
-            raise UserError(
-                f"This needs {module}, from the {extra} extra. "
-                f"In a clone of dqn, run: pip install '.[{extra}]'"
-            )
+            install = as_command(sys.executable, "-m", "pip", "install", *_to_install(extra))
+            raise UserError(f"This needs {module}, from the {extra} extra. Run: {install}")
+
+
+def _to_install(extra: str) -> list[str]:
+    """Without replacing this copy of the package. PyPI's dqn is another project."""
+    if (SOURCE_TREE / "pyproject.toml").is_file() and (SOURCE_TREE / "conf").is_dir():
+        return ["--editable", f"{SOURCE_TREE}[{extra}]"]
+    from importlib import metadata  # which would slow every --help
+
+    lines = (line.partition(";") for line in metadata.requires("dqn") or ())
+    return [wanted.strip() for wanted, _, marker in lines if f"'{extra}'" in marker]

@@ -26,7 +26,7 @@ class EvaluateKeys(TrainedRun):
     video: bool = False
     """Record the best game to video.mp4 in the run folder."""
     device: DeviceName = "auto"
-    """auto, cpu, cuda or cuda:N."""
+    """auto, cpu, mps, cuda or cuda:N."""
     format: Literal["table", "json"] = "table"
     """table or json."""
 
@@ -35,7 +35,7 @@ def main(keys: EvaluateKeys) -> None:
     policy = keys.load(keys.device)
     from dqn.analysis.scoring import evaluate
 
-    video = keys.folder / "video.mp4" if keys.video else None
+    video = keys.outputs / "video.mp4" if keys.video else None
     result = evaluate(policy, keys.episodes, keys.epsilon, keys.seed, keys.max_steps, video)
     print(json.dumps(result) if keys.format == "json" else _table(result))
 

@@ -28,7 +28,7 @@ def main(keys: ExplainKeys) -> None:
     policy = keys.load()
     from dqn.analysis.explanation import explain
 
-    out = user_path(keys.out) if keys.out else keys.folder / "explain"
+    out = user_path(keys.out) if keys.out else keys.outputs / "explain"
     for path in explain(policy, out, keys.episodes, keys.points, keys.seed):
         print(f"Wrote {path}")
 

@@ -20,8 +20,8 @@ Seed = Annotated[int, Field(ge=0, lt=2**63)]
 
 
 def _device_name(name: str) -> str:
-    if not re.fullmatch(r"auto|cpu|cuda(:[0-9]+)?", name):
-        raise ValueError("should be auto, cpu, cuda or cuda:N")
+    if not re.fullmatch(r"auto|cpu|mps|cuda(:[0-9]+)?", name):
+        raise ValueError("should be auto, cpu, mps, cuda or cuda:N")
     return name
 
 

@@ -10,7 +10,7 @@
   python -m dqn.train -m env=CartPole-v1 hydra/sweeper=optuna hydra.sweeper.n_trials=20 \\
       'agent.optimizer.rate=tag(log,interval(1e-4,1e-2))'
 
-Defaults come from the recipe and the kind of environment; add `--cfg job` to print them.
+The defaults below are those of agent=fast on Atari. To see any other command's, add `--cfg job`.
 """
 
 import os
@@ -18,7 +18,7 @@ import signal
 
 from dqn.cli.command import command_line
 from dqn.cli.overrides import Flags, read_choices, read_flags, read_overrides
-from dqn.settings.layers import using_config_dir
+from dqn.settings import layers
 from dqn.settings.run import TrainKeys
 
 
@@ -26,10 +26,17 @@ def main() -> None:
     # As the first process of a container, we would ignore a signal that has no handler.
     # It does not raise, since Python drops an exception that lands in a finalizer.
     signal.signal(signal.SIGTERM, lambda number, _: os._exit(128 + number))
-    with command_line(__doc__, TrainKeys, show_defaults=False) as words:
+    with command_line(__doc__, TrainKeys, _defaults_on_atari) as words:
         flags = read_flags(words)
-        with using_config_dir(flags.config_dir):
+        with layers.using_config_dir(flags.config_dir):
             (_train_many if flags.multirun else _train_one)(flags)
+
+
+def _defaults_on_atari() -> layers.Flat:
+    agent, protocol = layers.DEFAULT_AGENT, layers.DEFAULT_PROTOCOL
+    keys = layers.protocol_layer(protocol) | layers.recipe_layers(agent, "atari")
+    settled = layers.settle(keys | {"env": "Pong"}).flat()
+    return settled | {"env": None, "action_mask": None, "agent": agent, "protocol": protocol}
 
 
 def _train_one(flags: Flags) -> None:

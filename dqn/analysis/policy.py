@@ -23,7 +23,7 @@ from dqn.envs.observations import MisfitError, frame_reader
 from dqn.errors import UserError
 from dqn.execution.layers import twin_of
 from dqn.networks.q_network import QNetwork
-from dqn.runtime.device import choose_device, send
+from dqn.runtime.device import CPU, choose_device, has_quick_executors, send
 from dqn.settings.run import Consent
 from dqn.training.build_network import build_network
 from dqn.training.experiment import Experiment, open_experiment
@@ -65,7 +65,9 @@ class Policy:
 
     @cached_property
     def _runner(self) -> QNetwork | QTable:
-        return twin_of(self.network) if isinstance(self.network, QNetwork) else self.network
+        if isinstance(self.network, QNetwork) and self.device == CPU and has_quick_executors(CPU):
+            return twin_of(self.network)
+        return self.network
 
     def q_values(self, observations: ArrayLike) -> Array:
         """From [batch, *observation_shape] to [batch, actions]."""
@@ -88,6 +90,10 @@ class Policy:
         Where the network sees several frames, give their stack, as `make_env` does. Given one
         observation at a time, the policy stacks them itself until `reset` is called.
         """
+        return self.actions[int(self.action_values(observation, info).argmax())]
+
+    def action_values(self, observation: Any, info: Mapping[str, Any] | None = None) -> Array:
+        """Each action's Q, from what `act` takes."""
         space, actions = self._spaces
         depth = self.observation_shape[0]
         shape = None if space.shape is None else np.shape(observation)
@@ -107,7 +113,12 @@ class Policy:
         except MisfitError as misfit:
             also = f" It also takes a stack, of shape {stack_shape}." * (depth > 1 and bool(shape))
             raise UserError(f"The policy cannot act: the {misfit}{also}") from None
-        return actions[int(self.q_values(np.asarray(frames)[None]).argmax())]
+        return np.asarray(self.q_values(np.asarray(frames)[None])[0])
+
+    @property
+    def actions(self) -> Actions:
+        """By their numbers, as `step` takes them."""
+        return self._spaces[1]
 
     def reset(self) -> None:
         """Forget the last game's frames. An environment from `make_env` calls this itself."""
@@ -183,4 +194,6 @@ def load_policy(
         file = experiment.folder.weights_file(checkpoint)
         raise UserError(f"{file} does not fit config.yaml: {str(error)[:300]}") from None
     chosen = choose_device(device)
+    if chosen.type == "mps" and isinstance(network, QTable):  # which has no float64
+        chosen = CPU
     return Policy(experiment, network.to(chosen), chosen, int(notes.get("step", 0)))

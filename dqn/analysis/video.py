@@ -26,7 +26,8 @@ def write_video(path: Path, screens: Iterable[Array], per_second: float) -> None
                 times = 2 * max(1, SMALL_SCREEN // (2 * longest))
                 screen = screen.repeat(times, axis=0).repeat(times, axis=1)
             if number == 0:
-                stream.height, stream.width = (side + side % 2 for side in screen.shape[:2])
+                height, width = (side + side % 2 for side in screen.shape[:2])
+                stream.codec_context.height, stream.codec_context.width = height, width
             container.mux(stream.encode(av.VideoFrame.from_ndarray(screen, format="rgb24")))
         container.mux(stream.encode())
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -17,7 +17,7 @@ class ExportKeys(TrainedRun):
 def export(keys: ExportKeys) -> tuple[Path, str]:
     """Returns the file, and a sentence on what it holds."""
     suffix, write = (".onnx", _policy) if keys.what == "policy" else (".npz", _replay)
-    out = user_path(keys.out) if keys.out else keys.folder / f"{keys.what}{suffix}"
+    out = user_path(keys.out) if keys.out else keys.outputs / f"{keys.what}{suffix}"
     if out.suffix != suffix:
         raise UserError(f"out={keys.out} should end in {suffix} for what={keys.what}.")
     return out, write(keys, out)

@@ -1,6 +1,5 @@
 """One job of a sweep. It runs in a process of its own, so that even a crash touches no other."""
 
-import fcntl
 import itertools
 import math
 import os
@@ -13,6 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import psutil
+from filelock import FileLock, Timeout
 
 from dqn.runs.signals import stop_signals
 
@@ -63,7 +63,8 @@ def pass_on_signals() -> None:
 
     def pass_on(number: int, _: object) -> None:
         _received.append(number)
-        for child in psutil.Process().children():
+        # Windows gives Ctrl-C to the children itself, and to terminate one there is to kill it.
+        for child in psutil.Process().children() if os.name == "posix" else ():
             with suppress(psutil.NoSuchProcess):
                 child.terminate()
 
@@ -93,13 +94,13 @@ def _train(job: Job, extra: list[str], log_path: Path) -> None:
 @contextmanager
 def _free_slot(folder: Path) -> Iterator[int]:
     for slot in itertools.count():
-        with (folder / f"slot-{slot}").open("a") as lock:
-            try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                continue
+        try:
+            lock = FileLock(folder / f"slot-{slot}").acquire(blocking=False)
+        except Timeout:
+            continue
+        with lock:
             yield slot
-            return
+        return
 
 
 def _hand_back_to_submitit() -> None:

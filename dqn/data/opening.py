@@ -9,6 +9,7 @@ from dqn.data.npz import NpzSource
 from dqn.data.source import Source
 from dqn.envs.absent import absent_name
 from dqn.errors import UserError, user_path
+from dqn.pretrained import is_shipped, run_path
 from dqn.runs.folder import RunFolder
 
 MOST_ACTIONS, MOST_STATES = 1024, 100_000
@@ -17,6 +18,8 @@ MOST_ACTIONS, MOST_STATES = 1024, 100_000
 
 def open_source(name: str) -> Source | None:
     """None for a run, whose replay is read as it is."""
+    if is_shipped(run_path(name)):
+        raise UserError(f"agent.offline={name} has no replay. For its weights, use start_from.")
     if RunFolder(user_path(name)).is_run:
         return None
     if name.lower().endswith(".npz"):

@@ -1,6 +1,5 @@
 """A run folder: who may write to it, and its small files. It can be moved freely."""
 
-import fcntl
 import json
 import re
 import shutil
@@ -13,6 +12,7 @@ from typing import Any
 
 import numpy as np
 import safetensors.numpy
+from filelock import FileLock, Timeout
 from safetensors import SafetensorError, safe_open
 
 from dqn.basics import Array
@@ -46,14 +46,14 @@ class RunFolder:
         """Hold the folder for this experiment, or refuse and leave it untouched."""
         self.check_fits(settings, mdp_file)
         self.path.mkdir(parents=True, exist_ok=True)
-        with (self.path / ".lock").open("a") as lock:
-            try:  # The kernel drops the lock when its holder dies, however that happens.
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                raise UserError(
-                    f"{self.path} is in use by a run that is still alive. "
-                    "Stop it, or choose another seed or run_dir."
-                ) from None
+        try:  # The system drops the lock when its holder dies, however that happens.
+            lock = FileLock(self.path / ".lock").acquire(blocking=False)
+        except Timeout:
+            raise UserError(
+                f"{self.path} is in use by a run that is still alive. "
+                "Stop it, or choose another seed or run_dir."
+            ) from None
+        with lock:
             self.check_fits(settings, mdp_file)
             yield
 

@@ -7,11 +7,16 @@ from contextlib import contextmanager
 
 from dqn.basics import MayStop
 
+STOP_SIGNALS = ("SIGTERM", "SIGINT", "SIGUSR1", "SIGUSR2", "SIGHUP", "SIGBREAK")
+"""No system has them all. Schedulers warn with the two user signals."""
+
 
 def stop_signals() -> list[int]:
-    """Schedulers warn with the two user signals. Under nohup, a closed terminal stops nothing."""
-    hang_up = [] if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN else [signal.SIGHUP]
-    return [signal.SIGTERM, signal.SIGINT, signal.SIGUSR1, signal.SIGUSR2, *hang_up]
+    """Under nohup, a closed terminal stops nothing."""
+    here = {name: getattr(signal, name) for name in STOP_SIGNALS if hasattr(signal, name)}
+    if "SIGHUP" in here and signal.getsignal(here["SIGHUP"]) == signal.SIG_IGN:
+        del here["SIGHUP"]
+    return list(here.values())
 
 
 class Stopped(KeyboardInterrupt):

@@ -2,6 +2,7 @@
 
 import ctypes
 import platform
+import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 
@@ -9,6 +10,7 @@ import numpy as np
 import torch
 
 from dqn.basics import Array
+from dqn.errors import UserError
 from dqn.runtime.gpus import count_gpus as count_gpus
 from dqn.runtime.gpus import open_gpu
 
@@ -18,10 +20,14 @@ _M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD = -1, -2, -3  # from glibc's ma
 
 
 def choose_device(name: str) -> torch.device:
-    """Resolve `auto`, `cpu`, `cuda` or `cuda:N`, and make that device repeatable and quick."""
+    """Resolve the key `device`, and make that device repeatable and quick."""
     _keep_freed_memory()
     if name == "cpu" or (name == "auto" and not count_gpus()):
         return CPU
+    if name == "mps":
+        if not torch.backends.mps.is_available():
+            raise UserError("device=mps needs a Mac with Apple silicon. Use device=cpu.")
+        return torch.device(name)
     device = open_gpu(name)
     torch.backends.cudnn.deterministic = True
     torch.backends.cudnn.benchmark = False
@@ -43,11 +49,17 @@ def has_bfloat16(device: torch.device) -> bool:
     """Whether it multiplies in bfloat16 natively. Emulating that is slower than float32."""
     if device.type == "cuda":
         return torch.cuda.get_device_capability(device) >= AMPERE
-    return torch.cpu._is_avx512_bf16_supported()  # as does every processor with AMX
+    return device == CPU and torch.cpu._is_avx512_bf16_supported()  # which AMX implies
+
+
+def has_quick_executors(device: torch.device) -> bool:
+    """They lean on PyTorch's internals, so they serve only where they have been tested."""
+    return device.type == "cuda" or (device == CPU and sys.platform == "linux")
 
 
 def describe(device: torch.device) -> str:
-    return f"{device} ({torch.cuda.get_device_name(device)})" if device.type == "cuda" else "cpu"
+    card = f" ({torch.cuda.get_device_name(device)})" if device.type == "cuda" else ""
+    return f"{device}{card}"
 
 
 def own_memory(device: torch.device, share: float) -> float:

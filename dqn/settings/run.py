@@ -67,9 +67,9 @@ class Settings(EnvKeys):
     minutes: Positive | None
     """A budget of wall time; the run finishes at whichever ends first."""
     seed: Seed
-    """Default 0."""
+    """Of everything random in the run."""
     device: DeviceName
-    """auto (CUDA when there is one), cpu, cuda or cuda:N."""
+    """auto (CUDA when there is one), cpu, cuda, cuda:N, or mps for Apple's GPUs."""
     precision: Literal["auto", Precision] = "auto"
     """Of the heavy layers. auto is bfloat16 on pictures, where the device computes it natively."""
     threads: Count | None
@@ -92,9 +92,9 @@ class Settings(EnvKeys):
     checkpoint: CheckpointSettings
     log: LogSettings
     protocol: AtariProtocol | None = None
-    """sticky (default) or nature. Atari only."""
+    """sticky or nature. Atari only."""
     agent: AgentSettings
-    """A recipe's name (default fast), or a YAML file."""
+    """A recipe's name, or a YAML file."""
     origin: Origin = Field(default_factory=Origin)
 
     @model_validator(mode="after")

@@ -9,6 +9,7 @@ from typing import Any
 from dqn.envs.layout import AmbiguousError
 from dqn.envs.tasks import FiniteTask, Task, find_task
 from dqn.errors import UserError, user_path
+from dqn.pretrained import is_shipped, run_path
 from dqn.runs.checkpoint import Checkpoints
 from dqn.runs.folder import RunFolder
 from dqn.schema import validate
@@ -42,10 +43,12 @@ def plan_experiment(overrides: Mapping[str, Any], root: str | Path = "runs") -> 
     """Check everything that can be checked without PyTorch. `root` holds default run folders."""
     typed = spell_out(overrides)
     consent = validate(Consent, {k: typed.pop(k) for k in Consent.model_fields if k in typed})
+    if (given := typed.get("run_dir")) and is_shipped(run_path(str(given))):
+        raise UserError(f"run_dir={given} is part of the package. To train on, use start_from.")
     if "eval.every_steps" in typed:
         typed.setdefault("eval.thrifty", False)
     if (source := typed.pop("fork_from", None)) is not None:
-        return _fork(user_path(str(source)), typed, consent, root)
+        return _fork(run_path(str(source)), typed, consent, root)
     if "env" not in typed and (data := typed.get("agent.offline")):
         typed["env"] = env_of_data(str(data))
     if "env" not in typed:
@@ -67,7 +70,7 @@ def open_experiment(
     path: str | Path, consent: Consent = NO_CONSENT, to_train: bool = False
 ) -> Experiment:
     """The experiment that a folder holds. Code that it names is imported only on `trust`."""
-    folder = RunFolder(user_path(path))
+    folder = RunFolder(run_path(path))
     settings = folder.read_settings()
     code = [*sources.named_code(settings, to_train), *settings.callbacks * to_train]
     if code and not consent.trust:
@@ -190,4 +193,4 @@ def _experiment(settings: Settings, task: Task, run_dir: str | Path, origin: Ori
     if isinstance(task, FiniteTask):
         task = replace(task, mdp=task.mdp.with_gamma(settings.agent.gamma))
     settings = settings.model_copy(update={"run_dir": str(run_dir), "origin": origin})
-    return Experiment(settings, task, RunFolder(user_path(run_dir)))
+    return Experiment(settings, task, RunFolder(run_path(run_dir)))

@@ -10,7 +10,7 @@ from dqn.envs.separate import MOST_IN_LOCKSTEP
 from dqn.envs.tasks import AtariTask
 from dqn.replay.ring import Ring
 from dqn.runs.checkpoint import saving_bytes
-from dqn.runtime.device import CPU, choose_device, has_bfloat16, own_memory
+from dqn.runtime.device import CPU, choose_device, has_bfloat16, has_quick_executors, own_memory
 from dqn.runtime.limits import require_memory, usable_cores, usable_memory
 from dqn.settings.run import Precision
 from dqn.training.build_replay import ring_shape
@@ -22,6 +22,8 @@ FIXED_BYTES = 700_000_000
 SHARE_OF_GPU = 0.7
 """Of a GPU's free memory, that the replay may take."""
 SMALLEST_DIVIDED_BATCH = 16
+MOST_KERNEL_THREADS = 4
+"""Of the plain executor. Batches are small, and a laptop's further cores are often slow ones."""
 IMPALA_AT_ONCE = 32
 """Examples. Its maps are so large that more would have to be paged in afresh at each pass."""
 RESEED_AFTER_STEPS = {"cpu": 1500, "cuda": 25_000}
@@ -80,11 +82,14 @@ def fit_to_machine(experiment: Experiment) -> Machine:
         splits = not agent.fits_per_round and agent.network.kind in ("nature", "pooled")
         needs_whole_batch = agent.terms or names_code(agent.target.kind)
         executor = "by pass" if splits or needs_whole_batch else "by example"
-    if settings.executor == "plain":
+    if settings.executor == "plain" or not has_quick_executors(device):
         executor = "plain"
     divided = executor.startswith("by")
     threaded = (heavy or device != CPU) and cores > 1 and not settings.inline
     threaded &= executor != "plain"
+    kernel_threads = max(1, (cores - 1) // 2) if divided else 1
+    if executor == "plain" and heavy:
+        kernel_threads = min(cores, MOST_KERNEL_THREADS)
     return Machine(
         device=device,
         precision=_precision(experiment, device),
@@ -97,7 +102,7 @@ def fit_to_machine(experiment: Experiment) -> Machine:
         examples_at_once=IMPALA_AT_ONCE if agent.network.kind == "impala" else agent.batch_size,
         actor_lanes=1 if threaded else 0,
         learner_lanes=1 if threaded and divided else 0,
-        kernel_threads=max(1, (cores - 1) // 2) if divided else 1,
+        kernel_threads=kernel_threads,
         reseed_after_steps=reseed_period(device, agent.envs) if isinstance(task, AtariTask) else 0,
     )
 
@@ -114,4 +119,4 @@ def _precision(experiment: Experiment, device: torch.device) -> Precision:
 def reseed_period(device: torch.device, envs: int) -> int:
     """In steps of one Atari environment. It changes results, so it never depends on the cores."""
     stalls_play = envs <= MOST_IN_LOCKSTEP  # separate emulators are reseeded in the background
-    return RESEED_AFTER_STEPS[device.type if stalls_play else "cpu"]
+    return RESEED_AFTER_STEPS["cuda" if stalls_play and device.type == "cuda" else "cpu"]

@@ -1,6 +1,5 @@
 """What a person sees while a run goes on."""
 
-import shlex
 import sys
 import time
 from typing import Any
@@ -10,6 +9,7 @@ from tqdm import tqdm
 from dqn import usercode
 from dqn.digits import significant
 from dqn.envs.absent import is_absent
+from dqn.errors import as_command
 from dqn.training.experiment import Experiment
 from dqn.training.sources import named_code
 
@@ -35,7 +35,7 @@ def announcement(experiment: Experiment, device: str, memory: str, steps_done: i
         "memory": memory,
         "run folder": f"{folder}"
         + (f" (continuing from step {steps_done:,})" if steps_done else ""),
-        "curves": f"tensorboard --logdir {shlex.quote('runs' if in_runs else str(folder))}",
+        "curves": as_command("tensorboard", "--logdir", "runs" if in_runs else folder),
     }
     return "\n".join(f"{name:<11} {value}" for name, value in lines.items())
 
@@ -98,7 +98,7 @@ def next_step(experiment: Experiment) -> str:
     settings, folder = experiment.settings, experiment.folder.path
     if settings.env.startswith(usercode.factories.__name__):
         return "Score it with: api.evaluate(api.load_policy(run.path))"
-    keys = shlex.join([f"run={folder}", *["trust=true"] * bool(named_code(settings))])
+    keys = as_command(f"run={folder}", *["trust=true"] * bool(named_code(settings)))
     if is_absent(settings.env):
         return f"Export it with: python -m dqn.export {keys}"
     return f"Score it with: python -m dqn.evaluate {keys}"

@@ -9,8 +9,9 @@ import numpy as np
 from dqn.basics import Array
 from dqn.envs.interface import EnvSpec
 from dqn.envs.tasks import Task, find_task
-from dqn.errors import UserError, user_path
+from dqn.errors import UserError
 from dqn.mdp.catalog import names_mdp
+from dqn.pretrained import run_path
 from dqn.runs.checkpoint import digest_of
 from dqn.runs.folder import RunFolder
 from dqn.settings.agent import AgentSettings
@@ -32,7 +33,7 @@ class FirstWeights(NamedTuple):
 def read_first_weights(settings: Settings, task: Task) -> FirstWeights:
     """Refuses weights that the settings show not to fit."""
     try:
-        return _read_first_weights(RunFolder(user_path(str(settings.start_from))), settings, task)
+        return _read_first_weights(RunFolder(run_path(str(settings.start_from))), settings, task)
     except UserError as error:
         raise UserError(f"{KEY}={settings.start_from}: {error}") from None
 
@@ -40,7 +41,7 @@ def read_first_weights(settings: Settings, task: Task) -> FirstWeights:
 def check_unchanged(run: str, stored: Settings) -> None:
     """A source that has gone is not needed. One with other weights makes another experiment."""
     try:
-        weights, _ = RunFolder(user_path(str(stored.start_from))).read_weights("last")
+        weights, _ = RunFolder(run_path(str(stored.start_from))).read_weights("last")
     except UserError:
         return
     if digest_of(weights) != stored.origin.sources.get(KEY):

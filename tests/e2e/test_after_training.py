@@ -242,5 +242,5 @@ def test_what_cannot_be_done_is_refused_by_name(invaders, command, tmp_path):
         policy.act(torch.rand(4, 84, 84))
     with pytest.raises(UserError, match=r"\(4, 84, 84\)"):
         policy.act(np.zeros((210, 160, 3), np.uint8))
-    with pytest.raises(UserError, match=r"pip install '\.\[analysis\]'"):
+    with pytest.raises(UserError, match=r"pip install --editable '.*\[analysis\]'"):
         require_extra("analysis", "a_module_that_is_not_there")

@@ -62,7 +62,7 @@ def test_a_game_set_is_a_job_for_each_game(command):
     ("cores", "gigabytes", "gpus", "expected"),
     [
         (2, 64, 0, (2, 1)),
-        (16, 17, 0, (2, 8)),
+        (16, 7, 0, (2, 8)),
         (16, 640, 2, (4, 4)),
         (8, 640, 4, (4, 2)),
         (4, 1, 0, (1, 4)),
@@ -74,8 +74,8 @@ def test_the_machine_is_shared_without_oversubscribing(
     monkeypatch.setattr(launch, "usable_cores", lambda: cores)
     monkeypatch.setattr(launch, "usable_memory", lambda: gigabytes * 10**9)
     monkeypatch.setattr("dqn.runtime.device.count_gpus", lambda: gpus)
-    eight_gigabytes = plan_experiment({"env": "Pong", "agent": "adam"})
-    assert launch.share_machine([eight_gigabytes] * 30, limit=30)[:2] == expected
+    three_gigabytes = plan_experiment({"env": "Pong", "agent": "adam"})
+    assert launch.share_machine([three_gigabytes] * 30, limit=30)[:2] == expected
 
 
 def test_jobs_take_the_gpus_in_turn():

@@ -181,7 +181,7 @@ def test_only_allowed_actions_are_taken_and_reported(tmp_path):
     assert all({"q_error", "policy_value"} <= set(line) for line in lines(tmp_path, "eval"))
 
 
-@pytest.mark.parametrize(("agent", "steps"), [("fast", 20_000), ("refit", 16_000)])
+@pytest.mark.parametrize(("agent", "steps"), [("fast", 20_000), ("refit", 32_000)])
 def test_cartpole_is_solved(tmp_path, agent, steps):
     train(
         tmp_path, {"env": "CartPole-v1", "agent": agent, "steps": steps, "eval.every_steps": 4000}

@@ -11,6 +11,7 @@ from dqn.analysis.report.gaps import find_gaps
 from dqn.analysis.report.log_lines import read_lines
 from dqn.analysis.report.logs import Log, log_of
 from dqn.errors import UserError, user_path
+from dqn.pretrained import run_path
 from dqn.runs.folder import LOG, RunFolder
 from dqn.settings.protocol import GAME_CHANGES
 
@@ -39,7 +40,7 @@ def find_runs(places: str) -> list[Run]:
     names = [places] if user_path(places).exists() else places.split(",")
     folders: dict[Path, Path] = {}
     for name in names:
-        root = user_path(name)
+        root = run_path(name)
         if not name or not root.is_dir():
             raise UserError(f"runs={name or places}: there is no such folder.")
         if not (found := list(_run_folders(root))):

@@ -105,7 +105,7 @@ def test_the_command_imports_neither_torch_nor_what_a_run_names(make_run, tmp_pa
 
 def test_a_missing_extra_gives_the_install_line(monkeypatch):
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
-    with pytest.raises(UserError, match=r"pip install '\.\[analysis\]'"):
+    with pytest.raises(UserError, match=r"pip install --editable '.*\[analysis\]'"):
         dqn.report.report(dqn.report.ReportSettings(runs="runs"))
 
 
