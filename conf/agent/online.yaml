@@ -1,5 +1,5 @@
-# Online fitted Q, as in the lecture: after each step, one update on that step alone, with no
-# replay and no target network. The lecture's alpha only scales the gradient, so the rate is it.
+# Online fitted Q: after each step, one update on that step alone, with no replay and no target
+# network. Tabular Q-learning's alpha would only scale the gradient, so the learning rate is it.
 agent:
   envs: 1
   replay_capacity: 1

@@ -1,4 +1,4 @@
-# Batch fitted Q, as in the lecture: collect, label all the data, re-initialize, regress.
+# Batch fitted Q: collect, label all the data, re-initialize, regress.
 # The literal version, with one-step labels: agent.trace=0 agent.target=greedy agent.anchor=0
 agent:
   warmup_steps: 0

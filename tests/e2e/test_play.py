@@ -9,7 +9,7 @@ from dqn.analysis.live import window
 from dqn.analysis.live.controls import Controls
 from dqn.analysis.live.game import LiveGame
 from dqn.evaluation.play import Arena
-from tests.support.runs import tiny, train
+from tests.support.runs import tiny, train, unseen
 
 INVADERS = ("NOOP", "FIRE", "RIGHT", "LEFT", "RIGHTFIRE", "LEFTFIRE")
 
@@ -105,10 +105,6 @@ def test_without_a_display_or_a_picture_it_says_so(command, breakout, tmp_path):
     command("play", f"run={breakout}", prepare=headless).refuses("no display", "video=true")
     train(tmp_path / "farm", {"env": "farm", "agent": "tabular", "steps": 100})
     command("play", "run=farm", prepare=unseen).refuses("no picture")
-
-
-def unseen():
-    os.environ["SDL_VIDEODRIVER"] = "dummy"
 
 
 def headless():

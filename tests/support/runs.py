@@ -119,6 +119,11 @@ def words(overrides):
     ]
 
 
+def unseen():
+    """For `prepare`: a window that needs no display."""
+    os.environ["SDL_VIDEODRIVER"] = "dummy"
+
+
 def wait_until(condition, seconds=90):
     deadline = time.monotonic() + seconds
     while not condition():
