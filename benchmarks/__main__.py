@@ -13,11 +13,12 @@ IN_MINUTES = (
     "resuming",
     "sharing",
     "commands",
+    "features",
     "tabular",
     "planning",
     "report",
 )
-BY_NAME_ONLY = ("learning", "scoreboard", "gpu")
+BY_NAME_ONLY = ("learning", "scoreboard", "pretrained", "gpu")
 
 name, *options = sys.argv[1:] or [""]
 if name and name not in IN_MINUTES + BY_NAME_ONLY:

@@ -76,7 +76,7 @@ def main(argv: list[str]) -> None:
     parser.add_argument("--turns", type=int, default=8)
     parser.add_argument("--device", default="cpu")
     options = parser.parse_args(argv)
-    require_extra("peers", *(name for names in PEER_MODULES.values() for name in names))
+    require_extra("peers", *PEER_MODULES["sb3"], *PEER_MODULES["torchrl"])
 
     def rows() -> Iterator[list[str]]:
         for library, recipes, games in (
@@ -84,6 +84,9 @@ def main(argv: list[str]) -> None:
             ("torchrl", ("rainbow",), options.games[:1]),
             ("tianshou", ("iqn",), options.games[:1]),
         ):
+            if not find_spec(PEER_MODULES[library][0]):
+                print(f"Leaving out {library}, which is not installed.", file=sys.stderr)
+                continue
             for game in games:
                 found = race(library, recipes, game, options.turns, options.device)
                 for recipe in recipes:
