@@ -1,5 +1,6 @@
-"""What format version 1 did not record: which of a run's settings its user chose."""
+"""What format version 1 did not record: the settings that a user chose, and the games it cut."""
 
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,12 @@ def chosen_keys(stored: Settings, kind: str, own_recipe: bool) -> set[str]:
         chosen = chosen - {"agent.target.kind"} | {"agent.target.double"}
     protocol = {key for key in values if key.startswith("protocol.")}
     return chosen | protocol | ({"agent"} if own_recipe else set())
+
+
+def may_be_cut(line: Mapping[str, Any], thrifty: bool) -> bool:
+    """Its thrifty evaluations cut long games, and logged those as if at the time limit."""
+    stopped = line["kind"] == "eval" and line.get("truncated", 0) > 0
+    return thrifty and stopped and "limit_steps" not in line
 
 
 @cache

@@ -69,14 +69,21 @@ def build_agent(experiment: Experiment, machine: Machine) -> Iterator[FittedQ]:
         envs = ResumableEnvs(making_envs(), seed, machine.reseed_after_steps)
         actor = _actor(settings, parts, envs, copy.deepcopy(online), executor, device)
 
-        built = FittedQ(actor, ring, method, cadence, held_out=typical.to(device))
-        built.scale_rewards = agent.scale_rewards
-        built.own_parts = states_of(parts.by_reference)
+        bonus = None
         if agent.bonus:
             one_step = BatchReader(ring, 1, agent.gamma, device)
-            built.bonus = Bonus(parts.bonus(agent.bonus), one_step, task.spec.reward_unit)
-        if agent.offline:
-            built.load_replay = partial(replay.fill, ring, machine.cores)
+            bonus = Bonus(parts.bonus(agent.bonus), one_step, task.spec.reward_unit)
+        built = FittedQ(
+            actor,
+            ring,
+            method,
+            cadence,
+            held_out=typical.to(device),
+            load_replay=partial(replay.fill, ring, machine.cores) if agent.offline else None,
+            scale_rewards=agent.scale_rewards,
+            bonus=bonus,
+            own_parts=states_of(parts.by_reference),
+        )
         if device.type == "cuda" and machine.executor != "plain":
             built.graphs = capture_graphs(built)
         yield built

@@ -19,6 +19,7 @@ from dqn.mdp.undiscounted import NeverEndsError
 from dqn.runs.folder import LOG
 from dqn.runs.log_file import whole_lines
 from dqn.runs.metrics import Metrics
+from dqn.runs.version1 import may_be_cut
 from dqn.runtime.seeds import derive_seed
 from dqn.training.agent import Agent
 from dqn.training.best import Best
@@ -95,7 +96,7 @@ class Evaluator:
         if not rules.thrifty or max(2_000, step // rules.episodes) >= limit:
             return True
         lines = (json.loads(line) for at, line in whole_lines(folder.path / LOG) if at == step)
-        if any(line["kind"] == "eval" and not line.get("truncated") for line in lines):
+        if any(line["kind"] == "eval" and not may_be_cut(line, rules.thrifty) for line in lines):
             return True
         folder.set_results_aside(later_than=-1)
         return False

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -12,6 +13,7 @@ from dqn.analysis.report.gaps import Gap
 from dqn.analysis.report.lacks import Lack
 from dqn.analysis.report.log_lines import Line, read_lines
 from dqn.basics import Array
+from dqn.runs import version1
 
 Clock = Literal["steps", "seconds"]
 Measure = Literal["training", "eval", "policy_value", "q_error", "mean_max_q"]
@@ -120,11 +122,7 @@ def read_log(path: Path) -> Log:
 
 def log_of(lines: list[Line], gaps: Sequence[Gap] = (), thrifty: bool = False) -> Log:
     """`thrifty` is the run's `eval.thrifty`, under which version 0.1.0 cut evaluation games."""
-
-    def may_be_cut(line: Line) -> bool:
-        stopped = line["kind"] == "eval" and line.get("truncated", 0) > 0
-        return thrifty and stopped and "limit_steps" not in line
-
+    may_be_cut = partial(version1.may_be_cut, thrifty=thrifty)
     traces = {}
     for measure, (kind, field) in _KIND_AND_FIELD.items():
         if chosen := [line for line in lines if line["kind"] == kind and field in line]:
