@@ -1,8 +1,10 @@
 """Train for a number of budgets, score 30 games, and enter the result in the scoreboard.
 
 A budget is the time that Stable-Baselines3 takes here for 100,000 steps. Runs are kept under runs/,
-so a later call with more budgets continues them.
+so the same call continues them after a stop, and one with more budgets extends them. What the
+scoreboard has already is skipped, so a suite can also go on from another machine.
 
+scripts/benchmark learning --games atari26
 scripts/benchmark learning --games Pong --seeds 0 1 2 --budgets 3 --with agent=refit
 """
 
@@ -18,6 +20,7 @@ from benchmarks.common import evaluate_run, run_module
 from benchmarks.speed import peer_runners, rates
 from dqn.analysis.report.logs import read_log
 from dqn.cli.overrides import read_overrides
+from dqn.published.games import game_set
 from dqn.settings.run import Settings
 from dqn.training.experiment import plan_experiment
 
@@ -53,16 +56,24 @@ def main(argv: list[str]) -> None:
     parser.add_argument("--seeds", nargs="+", type=int, default=[0])
     parser.add_argument("--budgets", type=float, default=1)
     parser.add_argument("--with", dest="overrides", nargs="+", default=["agent=fast"])
+    parser.add_argument("--again", action="store_true", help="also what the scoreboard has")
     options = parser.parse_args(argv)
+    games = [game for name in options.games for game in game_set(name) or [name]]
+    agent, known = " ".join(options.overrides), {entry[:4] for entry in scoreboard.entries()}
+    wanted = [
+        (seed, game)
+        for seed, game in product(options.seeds, games)
+        if options.again or (agent, game, options.budgets, seed) not in known
+    ]
 
     # The peer's best timing counts, since a slow one would give us more time.
     rate = max(rates(peer_runners("sb3"), "SpaceInvaders", PEER_TURNS, "cpu"))
     budget_minutes = scoreboard.BUDGET_STEPS / rate / 60
     minutes = options.budgets * budget_minutes
     print(f"The peer takes {rate:.0f} steps a second, so each run has {minutes:.1f} minutes.")
-    for seed, game in product(options.seeds, options.games):
+    for seed, game in wanted:
         run = (f"env={game}", f"seed={seed}", "device=cpu", "steps=1e9", f"minutes={minutes}")
-        name = {"agent": " ".join(options.overrides), "game": game, "seed": seed}
+        name = {"agent": agent, "game": game, "seed": seed}
         found = train_and_score(*run, *options.overrides)
         spent = round(found["minutes"] / budget_minutes, 1)  # a kept run may have had more
         scoreboard.enter(scoreboard.Entry(**name, budgets=spent, **found))

@@ -12,7 +12,7 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from benchmarks.common import FIRST_STEP, print_table
 from benchmarks.rounds import GAME, learning_agent, time_rounds
-from benchmarks.speed import PRECISIONS
+from benchmarks.speed import precisions
 from dqn import api
 from dqn.analysis.scoring import play
 from dqn.envs.interface import Envs
@@ -67,7 +67,7 @@ def training(emulator: float) -> None:
 
     def row(recipe: str) -> list[str]:
         products, cells = products_a_step(recipe), [f"`{recipe}`"]
-        for precision in PRECISIONS:
+        for precision in precisions("cpu"):
             with learning_agent(
                 {"agent": recipe, "device": "cpu", "precision": precision}
             ) as agent:
@@ -77,7 +77,7 @@ def training(emulator: float) -> None:
             cells.append(f"{steps / seconds:.0f} of {limit:.0f}, {steps / seconds / limit:.0%}")
         return cells
 
-    print_table(["Steps a second, and the limit", *PRECISIONS], map(row, RECIPES))
+    print_table(["Steps a second, and the limit", *precisions("cpu")], map(row, RECIPES))
 
 
 def evaluation(run: str) -> None:

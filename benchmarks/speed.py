@@ -13,9 +13,11 @@ from importlib.util import find_spec
 from typing import NamedTuple
 
 import numpy as np
+import torch
 
 from benchmarks.common import print_table
 from dqn.errors import require_extra
+from dqn.runtime.device import has_bfloat16
 
 PEER_ENVS = (1, 8)
 PEER_MODULES = {
@@ -23,7 +25,6 @@ PEER_MODULES = {
     "tianshou": ("tianshou", "cv2"),
     "torchrl": ("torchrl", "cv2"),
 }
-PRECISIONS = ("float32", "bfloat16")
 
 
 class Runner(NamedTuple):
@@ -31,6 +32,11 @@ class Runner(NamedTuple):
     recipe: str
     option: object
     """Our precision, or a peer's number of environments. Peers compute in float32."""
+
+
+def precisions(device: str) -> list[str]:
+    """Emulated bfloat16 is many times slower, and nobody's default."""
+    return ["float32", *["bfloat16"] * has_bfloat16(torch.device(device))]
 
 
 def rates(runners: Sequence[Runner], game: str, turns: int, device: str) -> list[float]:
@@ -62,7 +68,7 @@ def peer_runners(library: str, recipe: str = "adam") -> list[Runner]:
 
 def race(library: str, recipes: Sequence[str], game: str, turns: int, device: str) -> dict:
     """By recipe and precision. The peer's rate is None where it is not installed."""
-    ours = [Runner("dqn", recipe, precision) for recipe in recipes for precision in PRECISIONS]
+    ours = [Runner("dqn", recipe, each) for recipe in recipes for each in precisions(device)]
     is_there = all(map(find_spec, PEER_MODULES[library]))
     peers = peer_runners(library, recipes[0]) if is_there else []
     found = rates(ours + peers, game, turns, device)
@@ -73,6 +79,7 @@ def race(library: str, recipes: Sequence[str], game: str, turns: int, device: st
 def main(argv: list[str]) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--games", nargs="+", default=["SpaceInvaders", "Pong"])
+    parser.add_argument("--peers", nargs="+", choices=PEER_MODULES, default=PEER_MODULES)
     parser.add_argument("--turns", type=int, default=8)
     parser.add_argument("--device", default="cpu")
     options = parser.parse_args(argv)
@@ -84,14 +91,16 @@ def main(argv: list[str]) -> None:
             ("torchrl", ("rainbow",), options.games[:1]),
             ("tianshou", ("iqn",), options.games[:1]),
         ):
-            if not find_spec(PEER_MODULES[library][0]):
-                print(f"Leaving out {library}, which is not installed.", file=sys.stderr)
+            if library not in options.peers or not find_spec(PEER_MODULES[library][0]):
+                print(f"Leaving out {library}: not asked for, or not installed.", file=sys.stderr)
                 continue
             for game in games:
                 found = race(library, recipes, game, options.turns, options.device)
                 for recipe in recipes:
-                    own = (found[f"{recipe} {precision}"] for precision in PRECISIONS)
+                    own = (
+                        found[f"{recipe} {precision}"] for precision in precisions(options.device)
+                    )
                     cells = [f"{rate:.0f} ({rate / found['peer']:.2f}x)" for rate in own]
                     yield [f"`{recipe}`, {game}", f"{found['peer']:.0f} ({library})", *cells]
 
-    print_table(["Steps a second", "The peer, float32", *PRECISIONS], rows())
+    print_table(["Steps a second", "The peer, float32", *precisions(options.device)], rows())

@@ -24,9 +24,12 @@ class Picture(nn.Module):
         self.register_buffer("offset", None if mean is None else -self.scale * mean)
 
     def forward(self, stacks: Tensor) -> Tensor:
-        # bfloat16 holds every byte exactly, so there is no need to pass through float32.
-        is_mixed = stacks.is_cpu and torch.is_autocast_enabled("cpu")
-        pixels = self._interleave(stacks).to(torch.bfloat16 if is_mixed else torch.float32)
+        if not stacks.is_cpu:
+            pixels = self._interleave(stacks).float()
+        elif torch.is_autocast_enabled("cpu"):  # bfloat16 holds every byte exactly
+            pixels = self._interleave(stacks).bfloat16()
+        else:  # without AVX-512, floats are interleaved far sooner than bytes
+            pixels = self._interleave(stacks.to(torch.float32, copy=True))
         if self.offset is None:
             return pixels.mul_(self.scale).permute(0, 3, 1, 2)
         out = pixels if self.in_place else None
@@ -38,7 +41,7 @@ class Picture(nn.Module):
         planes = stacks.flatten(1, -3)
         if not planes.is_cpu or torch.compiler.is_exporting():
             return planes.permute(0, 2, 3, 1).contiguous()
-        # The same, ten times quicker: only the channel shuffle has a vectorized byte transpose.
+        # The same, ten times quicker: only the channel shuffle has a vectorized transpose.
         _, depth, height, width = planes.shape
         as_channels = planes.reshape(-1, 1, 1, depth * height * width).permute(0, 3, 1, 2)
         return torch.channel_shuffle(as_channels, depth).view(-1, height, width, depth)
