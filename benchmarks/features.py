@@ -45,7 +45,7 @@ def seconds(steps: int) -> dict[str, float]:
 
 def main(argv: list[str]) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--steps", type=int, default=1_280)
+    parser.add_argument("--steps", type=int, default=640)
     steps = parser.parse_args(argv).steps
     small, large = seconds(steps), seconds(10 * steps)
     rows = ((name, f"{small[name]:.1f}", f"{large[name]:.1f}") for name in small)
