@@ -25,5 +25,6 @@ def test_it_names_a_refused_graph_even_with_no_time_to_spare(monkeypatch, tmp_pa
 def test_our_own_speed_is_measured_where_no_peer_is_installed(monkeypatch):
     monkeypatch.setattr(speed, "PEER_MODULES", {"sb3": ("no_such_peer",)})
     monkeypatch.setattr(speed, "rates", lambda runners, *_: [7] * len(runners))
+    monkeypatch.setattr(speed, "has_bfloat16", lambda _: True)
     found = speed.race("sb3", ["adam"], "Pong", 1, "cpu")
     assert found == {"adam float32": 7, "adam bfloat16": 7, "peer": None}
