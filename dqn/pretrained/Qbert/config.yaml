@@ -4,7 +4,7 @@ wrappers: []
 wrapper_args: {}
 observation: null
 action_mask: false
-steps: 600000
+steps: 900000
 minutes: null
 seed: 0
 device: auto
