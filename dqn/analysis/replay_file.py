@@ -25,7 +25,10 @@ def write_replay(experiment: Experiment, path: Path) -> int:
     if settings.agent.method != "fitted_q":
         raise UserError(f"{run} learnt a table, and kept no replay. Train with agent=fast for one.")
     if not Checkpoints(run, None).exist or not experiment.folder.read_summary().get("steps"):
-        raise UserError(f"{run} has saved no replay in checkpoint/. Train it further.")
+        raise UserError(
+            f"{run} has saved no replay in checkpoint/: it has only just begun, or it was copied "
+            "or shipped without its replay. Export a run that has trained here."
+        )
     # This refuses a replay that the memory cannot hold.
     fit_to_machine(replace(experiment, settings=settings.model_copy(update={"device": "cpu"})))
     ring = ReplayBuilder(experiment).ring(CPU)

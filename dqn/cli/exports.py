@@ -5,7 +5,6 @@ from typing import Literal
 
 from dqn.cli.trained_run import TrainedRun
 from dqn.errors import UserError, require_extra, user_path
-from dqn.pretrained import is_shipped
 
 
 class ExportKeys(TrainedRun):
@@ -36,8 +35,6 @@ def _policy(keys: ExportKeys, out: Path) -> str:
 def _replay(keys: ExportKeys, out: Path) -> str:
     if keys.checkpoint != "last":
         raise UserError(f"A run keeps only its last replay. Drop checkpoint={keys.checkpoint}.")
-    if is_shipped(keys.folder):
-        raise UserError(f"run={keys.run} ships without its replay. Export that of your own run.")
     from dqn.data.npz import require_replaceable
     from dqn.training.experiment import open_experiment
 
